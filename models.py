@@ -1,0 +1,251 @@
+"""The vocabulary that every layer shares. Times are seconds since the epoch."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Status(StrEnum):
+    SAVED = "saved"  # Kept without a fetch: imported, or shortened with `fetch: false`.
+    QUEUED = "queued"
+    FETCHING = "fetching"
+    RENDERING = "rendering"
+    DOWNLOADING = "downloading"
+    READY = "ready"
+    FAILED = "failed"
+
+    @property
+    def running(self) -> bool:
+        return self not in (Status.SAVED, Status.READY, Status.FAILED)
+
+
+class Quality(StrEnum):
+    FULL = "full"
+    PARTIAL = "partial"
+    NONE = "none"
+
+
+class Verdict(StrEnum):
+    UNCHECKED = "unchecked"
+    OK = "ok"
+    BROKEN = "broken"
+    BLOCKED = "blocked"
+    SKIPPED = "skipped"
+
+
+class Render(StrEnum):
+    AUTO = "auto"
+    ALWAYS = "always"
+    NEVER = "never"
+
+
+class LinkKind(StrEnum):
+    ANCHOR = "anchor"
+    IMAGE = "image"
+    SCRIPT = "script"
+    STYLESHEET = "stylesheet"
+    FRAME = "frame"
+    MEDIA = "media"
+
+
+class Refusal(Exception):
+    """A request that we decline, with a stable name, a sentence for people and an HTTP status."""
+
+    def __init__(
+        self, code: str, message: str, status: int = 422, *, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.status = status
+        self.retry_after = retry_after
+
+
+class NotFound(Refusal):
+    """Something that does not exist or is someone else's; the two look the same."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__("not_found", f"There is no such {what}.", 404)
+
+
+class FetchError(Exception):
+    """A fetch that gave nothing usable.
+
+    `detail` holds the server's or the network's own words. A `passing` fault is worth another try.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        http_status: int | None = None,
+        detail: str | None = None,
+        passing: bool = False,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.http_status = http_status
+        self.detail = detail
+        self.passing = passing
+        self.retry_after = retry_after
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    code: str
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    """What a page says of itself. `image` is an address at the source, not our copy."""
+
+    title: str | None = None
+    description: str | None = None
+    image: str | None = None
+    site_name: str | None = None
+    author: str | None = None
+    published: str | None = None
+    language: str | None = None
+    quality: Quality = Quality.NONE
+
+
+@dataclass(frozen=True, slots=True)
+class Audit:
+    html_version: str
+    title: str | None
+    headings: dict[str, int]
+    login_form: bool
+    internal_links: int
+    external_links: int
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A reference found on a page."""
+
+    url: str
+    text: str
+    kind: LinkKind
+    internal: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """An image that was downloaded, verified and encoded again, ready to be stored."""
+
+    source: str
+    width: int
+    height: int
+    data: bytes = field(repr=False)
+    media_type: str = "image/webp"
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """All that one fetch found."""
+
+    final_url: str
+    http_status: int
+    preview: Preview
+    audit: Audit | None = None  # None for what is not HTML.
+    links: tuple[Link, ...] = ()
+    pictures: tuple[Picture, ...] = ()  # The leading one first.
+    icon: Picture | None = None
+    share_facts: dict[str, Any] = field(default_factory=dict)  # JSON, for the share check.
+    rendered: str | None = field(default=None, repr=False)  # Inert HTML, if a browser was used.
+    notices: tuple[str, ...] = ()  # Sentences on what was cut short or could not be done.
+
+
+@dataclass(frozen=True, slots=True)
+class ImageCopy:
+    """A stored picture, served under its unguessable `name`."""
+
+    name: str
+    source: str
+    width: int
+    height: int
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """One fetch of one address. It never changes once it is ready or failed."""
+
+    id: int
+    url: str
+    render: Render
+    status: Status
+    attempts: int
+    created_at: float
+    fetched_at: float | None
+    final_url: str | None
+    http_status: int | None
+    failure: Failure | None
+    preview: Preview | None
+    audit: Audit | None
+    images: tuple[ImageCopy, ...]
+    icon: ImageCopy | None
+    link_count: int
+    rendered: bool
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A URL in one user's history.
+
+    `status` and `failure` are those of the latest fetch; `snapshot` is the last good one.
+    """
+
+    id: int
+    user_id: int
+    url: str
+    status: Status
+    failure: Failure | None
+    render: Render
+    submitted_at: float
+    deleted_at: float | None
+    title: str | None  # The preview's, or the one that an import brought.
+    description: str | None
+    tags: tuple[str, ...]
+    fetch_when_shown: bool
+    snapshot: Snapshot | None
+
+
+class Role(StrEnum):
+    ADMIN = "admin"
+    MEMBER = "member"
+    GUEST = "guest"
+
+
+@dataclass(frozen=True, slots=True)
+class User:
+    id: int
+    name: str
+    email: str | None
+    role: Role
+    plan: str
+    overrides: dict[str, Any]  # The parts of the plan that differ for this user.
+    shares_cache: bool  # False for self-registered accounts and guests.
+    disabled: bool
+    session_token: str = field(repr=False)  # Changing it signs out every device.
+    created_at: float
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role is Role.ADMIN
+
+    @property
+    def is_guest(self) -> bool:
+        return self.role is Role.GUEST
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The part of a list that is wanted."""
+
+    offset: int = 0
+    limit: int = 50

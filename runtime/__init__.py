@@ -1,0 +1,1 @@
+"""What the process runs on: the queue, live events and the CPU thread."""

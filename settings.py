@@ -1,0 +1,193 @@
+"""Every setting, once: its name, default, help text and how its value is read."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cache
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
+from typing import Any
+
+import ada_url
+from dotenv import dotenv_values
+from platformdirs import user_data_path
+
+PREFIX = "LINKLOUPE_"
+
+
+class SettingError(Exception):
+    """A setting whose value cannot be used; the message names it and the fix."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    """How a value is read, and what to tell someone who got it wrong."""
+
+    read: Callable[[str], Any]
+    expected: str
+
+
+def _number(kind: type[int] | type[float], least: float, most: float = 1e9) -> Kind:
+    def read(text: str) -> float:
+        if not least <= kind(text) <= most:
+            raise ValueError(text)
+        return kind(text)
+
+    noun = "a whole number" if kind is int else "a number"
+    return Kind(read, f"{noun} from {least}" + (f" to {most}" if most < 1e9 else " up"))
+
+
+def _choice(*options: str) -> Kind:
+    by_lower = {option.lower(): option for option in options}
+    return Kind(lambda text: by_lower[text.lower()], "one of " + ", ".join(options))
+
+
+def _list(read: Callable[[str], Any], expected: str) -> Kind:
+    return Kind(lambda text: tuple(map(read, text.replace(",", " ").split())), expected)
+
+
+def _domain(text: str) -> str:
+    address = text if "://" in text else "http://" + text.removeprefix("*").lstrip(".")
+    return ada_url.URL(address).hostname.removesuffix(".")
+
+
+def _address(text: str) -> str:
+    url = ada_url.URL(text)
+    if url.protocol not in ("http:", "https:") or url.search or url.hash:
+        raise ValueError(text)
+    return url.href.rstrip("/")
+
+
+def _origin(text: str) -> str:
+    if _address(text) != ada_url.URL(text).origin:
+        raise ValueError(text)
+    return _address(text)
+
+
+def _file(text: str) -> Path:
+    path = Path(text).expanduser()
+    if not path.is_file():
+        raise ValueError(text)
+    return path
+
+
+_TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True)
+_TRUTH |= dict.fromkeys(("false", "no", "off", "0"), False)
+
+TEXT = Kind(str, "text")
+FLAG = Kind(lambda text: _TRUTH[text.lower()], "true or false")
+SECONDS = _number(float, 0.1)
+FOLDER = Kind(lambda text: Path(text).expanduser().resolve(), "a folder")
+FILE = Kind(_file, "the path of a file that exists")
+ADDRESS = Kind(_address, "an address such as https://cdn.example.com")
+ORIGIN = Kind(_origin, "an address without a path, such as https://go.example.com")
+DOMAINS = _list(_domain, "domains with commas between, such as example.com,example.org")
+NETWORKS = _list(lambda text: ip_network(text, strict=False), "ranges such as 127.0.0.0/8,::1")
+OBJECT = Kind(lambda text: {**json.loads(text)}, "a JSON object")
+
+
+def _setting(default: Any, kind: Kind, text: str, shown: str | None = None) -> Any:
+    """Declare a setting. `shown` describes a default that depends on the machine."""
+    make = default if callable(default) else lambda: default
+    return field(default_factory=make, metadata={"kind": kind, "help": text, "shown": shown})
+
+
+@dataclass(frozen=True)
+class Settings:
+    data_dir: Path = _setting(
+        lambda: user_data_path("linkloupe"),
+        FOLDER,
+        "Where the database lives.",
+        "the platform's data folder",
+    )
+    base_url: str | None = _setting(
+        None, ORIGIN, "What short URLs and links in alerts begin with.", "the address served"
+    )
+    image_base_url: str | None = _setting(
+        None, ADDRESS, "A CDN in front of our image copies.", "`BASE_URL`"
+    )
+    trusted_proxies: int = _setting(
+        lambda: int("DYNO" in os.environ),
+        _number(int, 0),
+        "Proxy hops whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed.",
+        "0; 1 on a dyno",
+    )
+    log_level: str = _setting(
+        "INFO", _choice("DEBUG", "INFO", "WARNING", "ERROR"), "How much goes to standard output."
+    )
+
+    allow_networks: tuple[IPv4Network | IPv6Network, ...] = _setting(
+        (), NETWORKS, "Private ranges that may be fetched, such as `127.0.0.0/8`."
+    )
+    allowed_domains: tuple[str, ...] = _setting(
+        (), DOMAINS, "If set, only these and their subdomains may be submitted or redirected to."
+    )
+    blocked_domains: tuple[str, ...] = _setting(
+        (), DOMAINS, "These and their subdomains may not be submitted or redirected to."
+    )
+    page_timeout: float = _setting(30, SECONDS, "Seconds in all for fetching a page.")
+    link_timeout: float = _setting(10, SECONDS, "Seconds in all for fetching a link or an image.")
+    first_links: int = _setting(
+        10, _number(int, 0), "How many of a page's links are checked on submit."
+    )
+
+    chromium_path: Path | None = _setting(
+        None, Kind(Path, "a path"), "The browser that renders pages.", "Chromium on `PATH`"
+    )
+    render_workers: int = _setting(3, _number(int, 1), "Pages rendered at a time.")
+    render_timeout: float = _setting(90, SECONDS, "Seconds in all for rendering a page.")
+    render_tags_timeout: float = _setting(20, SECONDS, "Seconds to wait for a page's tags.")
+    render_marker: str = _setting(
+        '[data-prerender-ready="true"]', TEXT, "A CSS selector by which a page says it is ready."
+    )
+    render_idle: float = _setting(60, SECONDS, "Seconds without work before the browser stops.")
+    crawler_fallback: str = _setting(
+        "redirect", _choice("redirect", "404"), "What a crawler gets when there is no card."
+    )
+
+    geoip_database: Path | None = _setting(
+        None, FILE, "An `.mmdb` file, for the exact country and the city of a click."
+    )
+    click_addresses: str = _setting(
+        "truncated",
+        _choice("truncated", "full", "none"),
+        "How much of a visitor's address is stored: `truncated`, `full` or `none`.",
+    )
+
+    signup: str = _setting("closed", _choice("closed", "open"), "`open` lets anyone register.")
+    guests: bool = _setting(False, FLAG, "Whether visitors may preview and audit.")
+    plans: dict[str, Any] = _setting(
+        dict, OBJECT, "Named plans as JSON: for each, what differs from the default plan."
+    )
+
+    smtp_host: str | None = _setting(None, TEXT, "The mail server for alerts.")
+    smtp_port: int = _setting(587, _number(int, 1, 65535), "Its port.")
+    smtp_security: str = _setting(
+        "starttls", _choice("starttls", "tls", "none"), "`starttls`, `tls` or `none`."
+    )
+    smtp_user: str | None = _setting(None, TEXT, "The name to sign in to it with.")
+    smtp_password: str | None = _setting(None, TEXT, "The password for that name.")
+    smtp_from: str | None = _setting(None, TEXT, "The sender of alerts.", "`SMTP_USER`")
+
+
+def load(environment: Mapping[str, str | None]) -> Settings:
+    values = {}
+    for setting in fields(Settings):
+        name, kind = PREFIX + setting.name.upper(), setting.metadata["kind"]
+        if text := (environment.get(name) or "").strip():
+            try:
+                values[setting.name] = kind.read(text)
+            except (ValueError, KeyError, TypeError):
+                raise SettingError(f"{name} is {text!r}, but must be {kind.expected}.") from None
+    return Settings(**values)
+
+
+def environment() -> dict[str, str | None]:
+    """The process's variables, over those of a `.env` file in the working folder."""
+    return {**dotenv_values(".env"), **os.environ}
+
+
+@cache
+def get() -> Settings:
+    return load(environment())

@@ -1,0 +1,123 @@
+"""Validate and normalise addresses. Everything is parsed as a browser does it, by ada-url."""
+
+import re
+from collections.abc import Iterable
+
+import ada_url
+
+import settings
+from models import Refusal
+
+MAX_LENGTH = 4096
+WEB_SCHEMES = ("http://", "https://")
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):", re.IGNORECASE)
+_HOST_AND_PORT = re.compile(r"[^/?#:]+:\d+(?:[/?#]|$)")
+_CREDENTIALS = re.compile(r"(?!mailto:|sips?:|xmpp:)[^/?#:]+:[^/?#]*@", re.IGNORECASE)
+_WRAPPERS = {"<": ">", '"': '"', "'": "'", "“": "”", "«": "»"}
+_INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
+_NUMERIC_HOST = re.compile(r"[\d.]+|\[.*\]")
+
+
+def normalise(typed: str) -> str:
+    """Turn what a person typed or pasted into a full http(s) address, or refuse it."""
+    text = _unwrap(typed)
+    if not text:
+        raise Refusal("url_missing", "Enter a web address, such as example.com/page.")
+    _limit_length(text)
+    try:
+        url = ada_url.URL(_with_scheme(text))
+    except ValueError:
+        raise Refusal(
+            "url_invalid", "That is not a valid web address: check its host name and port."
+        ) from None
+    if url.username or url.password:
+        raise Refusal(
+            "url_credentials", "The address holds a user name or password. Remove those credentials."
+        )
+    if "" in url.hostname.removesuffix(".").split("."):
+        raise Refusal("url_invalid", "That is not a valid web address: its host has a stray dot.")
+    _limit_length(url.href)
+    return url.href
+
+
+def accept(typed: str) -> str:
+    """Normalise an address, and hold it to the operator's lists of domains."""
+    url = normalise(typed)
+    if not permitted(url):
+        raise Refusal("domain_not_allowed", f"This server does not accept {host(url)}.", 403)
+    return url
+
+
+def permitted(url: str) -> bool:
+    config = settings.get()
+    if not (config.allowed_domains or config.blocked_domains):
+        return True
+    name = host(url)
+    if _within(name, config.blocked_domains):
+        return False
+    return not config.allowed_domains or _within(name, config.allowed_domains)
+
+
+def resolve(base: str, reference: str) -> str | None:
+    """The address that `reference` means on a page at `base`; None if it means nothing."""
+    try:
+        return ada_url.join_url(base, reference)
+    except ValueError:
+        return None
+
+
+def is_web(url: str) -> bool:
+    return url.startswith(WEB_SCHEMES)
+
+
+def host(url: str) -> str:
+    return ada_url.URL(url).hostname.removesuffix(".")
+
+
+def site(url: str) -> str:
+    """The host without `www.`: links with the same one are internal."""
+    return host(url).removeprefix("www.")
+
+
+def without_fragment(url: str) -> str:
+    return url.partition("#")[0]
+
+
+def _within(name: str, domains: Iterable[str]) -> bool:
+    return any(name == domain or name.endswith(f".{domain}") for domain in domains)
+
+
+def _unwrap(typed: str) -> str:
+    text = typed.strip().strip(_INVISIBLE).strip()
+    if len(text) > 1 and _WRAPPERS.get(text[0]) == text[-1]:
+        text = text[1:-1]
+    return text.lstrip("<").rstrip(">").strip()
+
+
+def _with_scheme(text: str) -> str:
+    scheme = _SCHEME.match(text)
+    if scheme and scheme[1].lower() in ("http", "https"):
+        return text
+    if scheme and not (_HOST_AND_PORT.match(text) or _CREDENTIALS.match(text)):
+        raise Refusal(
+            "url_scheme",
+            f"Only http and https addresses work here, not the scheme {scheme[1][:20].lower()}:.",
+        )
+    if text.startswith("/") and not text.startswith("//"):
+        raise ValueError("a path alone")
+    guess = ada_url.URL(f"https://{text.removeprefix('//')}")
+    # As in a browser's address bar: a bare number, localhost or an unusual port means plain HTTP.
+    if guess.port or guess.hostname == "localhost" or _NUMERIC_HOST.fullmatch(guess.hostname):
+        return f"http://{text.removeprefix('//')}"
+    if "." not in guess.hostname:
+        raise ValueError("a lone word")
+    return guess.href
+
+
+def _limit_length(text: str) -> None:
+    if len(text) > MAX_LENGTH:
+        raise Refusal(
+            "url_too_long",
+            f"The address is too long: {len(text):,} characters, and the limit is {MAX_LENGTH:,}.",
+        )
