@@ -1,0 +1,1 @@
+"""Pure functions of a Document: its preview, audit, links and share check."""

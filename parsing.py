@@ -1,0 +1,167 @@
+"""Bytes to a Document: the decoded text, its tree, and an index of what the page declares."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+from urllib.parse import quote
+
+from lxml import etree
+from pyquery import PyQuery
+from w3lib.encoding import html_to_unicode
+
+import urls
+
+Element: TypeAlias = etree._Element
+Node: TypeAlias = dict[str, Any]
+
+_HTML_END = re.compile(rb"</(?:html|HTML)\s{0,9}>")
+_REFRESH = re.compile(
+    r"\s*+(\d{1,9}|(?=\.))[\d.]*+(?:$|[\s;,]++(?:url\s*+=\s*+)?(.*))", re.I | re.S
+)
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+
+
+class Refresh(NamedTuple):
+    """A meta refresh. For a plain reload, `url` is the page's own."""
+
+    delay: int
+    url: str
+
+
+class Document:
+    """A parsed page. The content of its templates is left out, as a browser leaves it out."""
+
+    def __init__(self, url: str, text: str, encoding: str, root: Element) -> None:
+        self.url = url
+        self.text = text
+        self.encoding = encoding
+        self.root = root
+
+    @cached_property
+    def tree(self) -> PyQuery:
+        return PyQuery(self.root)
+
+    @cached_property
+    def base_url(self) -> str:
+        hrefs = (base.get("href") for base in self.root.iter("base"))
+        base = urls.resolve(self.url, next((href for href in hrefs if href is not None), ""))
+        return base if base and urls.is_web(base) else self.url
+
+    @cached_property
+    def title(self) -> str | None:
+        """The text of the page's own <title>, which a drawing's is not."""
+        for title in self.root.iter("title"):
+            if not inside(title, "svg", "math"):
+                return " ".join((title.text or "").split()) or None
+        return None
+
+    @cached_property
+    def meta(self) -> dict[str, list[str]]:
+        """Each meta tag's content in page order, by lower-case property, name or http-equiv."""
+        index = defaultdict(list)
+        for tag in self.root.iter("meta"):
+            if content := (tag.get("content") or tag.get("value") or "").strip():
+                for name in meta_names(tag):
+                    index[name].append(content)
+        return dict(index)
+
+    @cached_property
+    def rels(self) -> dict[str, list[Element]]:
+        """The <link> tags that have an address, by each lower-case word of their `rel`."""
+        index = defaultdict(list)
+        for tag in self.root.iter("link"):
+            if tag.get("href", "").strip():
+                for rel in set(tag.get("rel", "").lower().split()):
+                    index[rel].append(tag)
+        return dict(index)
+
+    @cached_property
+    def json_ld(self) -> list[Node]:
+        """The top-level JSON-LD objects, with lists and `@graph` opened."""
+        scripts = (s for s in self.root.iter("script") if "ld+json" in s.get("type", "").lower())
+        return [node for script in scripts for node in _json_ld_nodes(script.text or "")]
+
+    @cached_property
+    def refresh(self) -> Refresh | None:
+        """The meta refresh that a browser with scripts would obey."""
+        if "refresh" not in self.meta:
+            return None
+        for tag in self.root.iter("meta"):
+            if tag.get("http-equiv", "").strip().lower() != "refresh" or inside(tag, "noscript"):
+                continue
+            if match := _REFRESH.match(tag.get("content", "")):
+                target = _unquoted((match[2] or "").strip())
+                if url := self.resolve(target) if target else self.url:
+                    return Refresh(int(match[1] or 0), url)
+        return None
+
+    def resolve(self, reference: str) -> str | None:
+        """The absolute address that `reference` means on this page, if it means any."""
+        if not reference.isascii() and not self.encoding.startswith("utf"):
+            reference = _encode_query(reference, self.encoding)
+        return urls.resolve(self.base_url, reference)
+
+
+def parse(body: bytes, url: str, content_type: str | None = None) -> Document:
+    """Read any bytes as HTML. Never raises."""
+    encoding, text = html_to_unicode(content_type, body, url=url)
+    return Document(url, text, encoding, _tree(text))
+
+
+def inside(element: Element, *tags: str) -> bool:
+    return next(element.iterancestors(*tags), None) is not None
+
+
+def meta_names(tag: Element) -> set[str]:
+    names = f"{tag.get('property', '')} {tag.get('name', '')} {tag.get('http-equiv', '')}"
+    return set(names.lower().split())
+
+
+def _tree(text: str) -> Element:
+    parser = etree.HTMLParser(
+        encoding="utf-8",
+        huge_tree=True,
+        remove_comments=True,
+        remove_pis=True,
+        default_doctype=False,
+    )
+    # A browser reads on after </html>, where libxml2 would stop.
+    root: Element | None = etree.fromstring(
+        _HTML_END.sub(b"", text.encode(errors="replace")), parser
+    )
+    if root is None:
+        return etree.Element("html")
+    for template in list(root.iter("template")):
+        if template.get("shadowrootmode") is None:
+            template.text = None
+            del template[:]
+    return root
+
+
+def _json_ld_nodes(source: str) -> Iterator[Node]:
+    try:
+        pending = [json.loads(source, strict=False)]
+    except (ValueError, RecursionError):
+        return
+    while pending:
+        value = pending.pop()
+        if isinstance(value, list):
+            pending.extend(reversed(value))
+        elif isinstance(value, dict):
+            yield value
+            pending.append(value.get("@graph"))
+
+
+def _unquoted(target: str) -> str:
+    return target[1:].partition(target[0])[0] if target.startswith(("'", '"')) else target
+
+
+def _encode_query(reference: str, encoding: str) -> str:
+    """A browser writes a link's query in the page's own encoding, and the rest in UTF-8."""
+    address, hash_sign, fragment = reference.partition("#")
+    path, question_mark, query = address.partition("?")
+    query = _NON_ASCII.sub(lambda run: quote(run[0], "", encoding, "xmlcharrefreplace"), query)
+    return path + question_mark + query + hash_sign + fragment
