@@ -1,0 +1,141 @@
+"""What a fetch learnt that decides how platforms unfurl a page, as JSON to keep with it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import urls
+from extract.text import tidy
+from parsing import Document
+
+TAGS = (
+    "title",
+    "description",
+    "theme-color",
+    "og:title",
+    "og:description",
+    "og:image",
+    "og:image:alt",
+    "og:url",
+    "og:type",
+    "og:site_name",
+    "twitter:card",
+    "twitter:title",
+    "twitter:description",
+    "twitter:image",
+)
+_ADDRESS_TAGS = ("og:image", "og:url", "twitter:image")
+_ALIASES = {"og:image:url": "og:image", "twitter:image:src": "twitter:image"}
+_TEXT_LENGTH = 1000
+
+_OPENING = re.compile(r"<(!--|(?:script|style|meta|title)\b)", re.IGNORECASE | re.ASCII)
+_CLOSING = {
+    "!--": re.compile("-->"),
+    "script": re.compile("</script", re.IGNORECASE),
+    "style": re.compile("</style", re.IGNORECASE),
+    "title": re.compile("</title>", re.IGNORECASE),
+    "meta": re.compile(r"""(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+>?"""),
+}
+_NAME = re.compile(r"""\b(?:property|name)\s*+=\s*+["']?\s*+([\w:-]++)""", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class ImageTrial:
+    """What came of downloading an image. Type, bytes and pixels are the original's."""
+
+    url: str
+    media_type: str | None = None
+    size: int | None = None
+    width: int | None = None
+    height: int | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Tag:
+    value: str
+    by_script: bool = False
+    offset: int = 0  # Bytes of HTML that must be read to have all of the tag.
+    url: str | None = None  # The value made absolute, if it is an address.
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    url: str
+    canonical: str | None
+    tags: dict[str, Tag]
+    images: dict[str, ImageTrial]
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Facts":
+        tags = {name: Tag(**tag) for name, tag in stored["tags"].items()}
+        images = {url: ImageTrial(**trial) for url, trial in stored["images"].items()}
+        return cls(stored["url"], stored["canonical"], tags, images)
+
+
+def facts(
+    served: Document, rendered: Document | None, trials: Iterable[ImageTrial]
+) -> dict[str, Any]:
+    """`served` is the HTML as crawlers get it, and `rendered` the page after its scripts ran."""
+    values = _values(served)
+    offsets = _offsets(served, set(values))
+    tags = {name: _tag(served, name, value, offsets.get(name, 0)) for name, value in values.items()}
+    for name, value in _values(rendered).items() if rendered else ():
+        if rendered and name not in tags:
+            tags[name] = _tag(rendered, name, value, 0, by_script=True)
+    images = {trial.url: trial for trial in trials}
+    return asdict(Facts(served.url, _canonical(served), tags, images))
+
+
+def _values(document: Document) -> dict[str, str]:
+    values = {
+        name: document.meta[alias][0] for alias, name in _ALIASES.items() if alias in document.meta
+    }
+    values |= {name: document.meta[name][0] for name in TAGS[1:] if name in document.meta}
+    return {"title": document.title, **values} if document.title else values
+
+
+def _tag(document: Document, name: str, value: str, offset: int, by_script: bool = False) -> Tag:
+    if name not in _ADDRESS_TAGS:
+        return Tag(tidy(value, _TEXT_LENGTH), by_script, offset)
+    value = value[: urls.MAX_LENGTH]
+    return Tag(value, by_script, offset, _web_address(document, value))
+
+
+def _canonical(document: Document) -> str | None:
+    tags = document.rels.get("canonical")
+    return _web_address(document, tags[0].get("href", "")) if tags else None
+
+
+def _web_address(document: Document, reference: str) -> str | None:
+    url = document.resolve(reference)
+    return url if url and urls.is_web(url) and len(url) <= urls.MAX_LENGTH else None
+
+
+def _offsets(document: Document, wanted: set[str]) -> dict[str, int]:
+    """Where in the bytes each wanted tag ends. The tree keeps no positions, so read the text."""
+    offsets: dict[str, int] = {}
+    counted = size = 0
+    for name, end in _tag_ends(document.text):
+        if len(offsets) == len(wanted):
+            break
+        if name in wanted and name not in offsets:
+            size += len(document.text[counted:end].encode(document.encoding, "replace"))
+            offsets[name], counted = size, end
+    return offsets
+
+
+def _tag_ends(text: str) -> Iterator[tuple[str, int]]:
+    position = 0
+    while opening := _OPENING.search(text, position):
+        kind = opening[1].lower()
+        closing = _CLOSING[kind].search(text, opening.end())
+        if closing is None:
+            return
+        position = closing.end()
+        if kind == "title":
+            yield "title", position
+        elif kind == "meta":
+            for name in _NAME.findall(closing[0]):
+                yield _ALIASES.get(name.lower(), name.lower()), position
