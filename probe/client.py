@@ -1,0 +1,99 @@
+"""The one door to the network: deadlines, size limits, redirects and manners live here."""
+
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, cached_property
+from http.cookiejar import CookieJar
+from typing import Any
+
+import gevent
+from gevent import monkey
+from requests_futures.sessions import FuturesSession
+
+import settings
+from probe.fetch import Fetch, Limit
+from probe.guard import Guard
+from probe.response import Response
+from probe.transport import Session
+
+__all__ = ["ANY", "HTML", "IMAGE", "JSON", "USER_AGENT", "Client", "Response", "shared"]
+
+USER_AGENT = (
+    "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko)"
+    " Chrome/150.0.0.0 Safari/537.36 Linkloupe/0.1"
+)
+HTML = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+IMAGE = "image/webp,image/png,image/jpeg,image/*;q=0.9,*/*;q=0.8"
+JSON = "application/json,*/*;q=0.8"
+ANY = "*/*"
+
+_HEADERS = {
+    "User-Agent": USER_AGENT,
+    "Accept-Language": "en-US,en;q=0.9,*;q=0.5",
+    "Accept-Encoding": "gzip, deflate",
+}
+_NAVIGATION = {
+    "Upgrade-Insecure-Requests": "1",
+    "Sec-Fetch-Dest": "document",
+    "Sec-Fetch-Mode": "navigate",
+    "Sec-Fetch-Site": "none",
+}
+_SIDE_BY_SIDE = 256
+_RESOLVER_THREADS = 64
+_POST_ANSWER_BYTES = 64 * 1024
+
+
+class Client:
+    """Any HTTP status gives a Response; every other outcome raises FetchError."""
+
+    def __init__(self, guard: Guard) -> None:
+        self.guard = guard
+        self._session = Session(guard)
+        if monkey.is_module_patched("socket"):
+            # With gevent's ten, a few dead name servers would time out everyone's look-ups.
+            gevent.get_hub().threadpool.maxsize = _RESOLVER_THREADS
+
+    def get(
+        self,
+        url: str,
+        *,
+        timeout: float,
+        limit: Limit,
+        accept: str = HTML,
+        headers: Mapping[str, str] | None = None,
+        cookies: CookieJar | None = None,
+        background: bool = False,
+        glance: float | None = None,
+    ) -> Response:
+        """Follow redirects and read up to `limit` decoded bytes, within `timeout` seconds in all.
+
+        `limit` may be a function of the answer's headers. `cookies` carries a chain on over a
+        meta refresh. A `background` request queues behind the others, and its clock stands still
+        meanwhile. With `glance`, a body that takes longer or breaks off comes back truncated.
+        """
+        sent = {**_HEADERS, "Accept": accept, **(_NAVIGATION if accept == HTML else {})}
+        sent.update(headers or {})
+        return Fetch(self._session, sent, timeout, limit, cookies, background, glance).follow(url)
+
+    def start(self, url: str, **options: Any) -> Future[Response]:
+        """Begin a `get` with the same options, so that several run side by side."""
+        future: Future[Response] = self._futures.request(url, **options)
+        return future
+
+    def post(self, url: str, body: bytes, headers: Mapping[str, str], timeout: float) -> Response:
+        """Send `body`. A redirect is returned, not followed."""
+        sent = {**_HEADERS, "Accept": ANY, **headers}
+        fetch = Fetch(self._session, sent, timeout, _POST_ANSWER_BYTES, glance=1.0)
+        return fetch.post(url, body)
+
+    # What a FuturesSession calls on the session that it wraps.
+    request = get
+
+    @cached_property
+    def _futures(self) -> FuturesSession:
+        return FuturesSession(ThreadPoolExecutor(_SIDE_BY_SIDE), session=self)
+
+
+@cache
+def shared() -> Client:
+    return Client(Guard(settings.get().allow_networks))

@@ -1,0 +1,192 @@
+"""One request and its redirects, under one deadline and with cookies of their own."""
+
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from http.client import HTTPException
+from http.cookiejar import CookieJar
+from string import punctuation
+from urllib.parse import quote
+
+import ada_url
+import gevent
+import requests
+import urllib3
+from gevent import monkey
+from requests.cookies import extract_cookies_to_jar, get_cookie_header
+
+import urls
+from models import FetchError
+from probe import faults, hosts
+from probe.response import Response
+
+Limit = int | Callable[[Mapping[str, str]], int]
+
+MAX_REDIRECTS = 20  # As in browsers.
+_REDIRECTS = (301, 302, 303, 307, 308)
+_CHUNK = 64 * 1024
+_DRAIN_SECONDS = 0.2
+_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+
+
+class _Expired(BaseException):
+    """Not an Exception, so that no library on the way takes it for a fault of its own."""
+
+
+_FAULTS = (OSError, ValueError, HTTPException, urllib3.exceptions.HTTPError)
+
+
+@dataclass(slots=True)
+class Fetch:
+    session: requests.Session
+    headers: Mapping[str, str]
+    timeout: float
+    limit: Limit
+    cookies: CookieJar | None = None
+    background: bool = False
+    glance: float | None = None
+    _deadline: float = 0.0
+
+    def follow(self, url: str) -> Response:
+        self._deadline = time.monotonic() + self.timeout
+        trail: list[str] = []
+        while True:
+            response = self._exchange("GET", url)
+            if not _is_redirect(response.status, response.headers):
+                return replace(response, redirects=tuple(trail)) if trail else response
+            trail.append(response.url)
+            url = _target(response)
+            # Coming back once or twice is how some sites hand out cookies.
+            if len(trail) > MAX_REDIRECTS or trail.count(url) > 4:
+                raise FetchError(
+                    "redirect_loop",
+                    "The address redirects in a loop and never arrives at a page.",
+                    http_status=response.status,
+                    detail=f"gave up after {len(trail)} redirects",
+                )
+
+    def post(self, url: str, body: bytes) -> Response:
+        self._deadline = time.monotonic() + self.timeout
+        return self._exchange("POST", url, body)
+
+    def _exchange(self, method: str, address: str, body: bytes | None = None) -> Response:
+        url, name = _admit(address)
+        queued_at = time.monotonic()
+        deadline = None if self.background else self._deadline
+        try:
+            with hosts.turn(name, background=self.background, deadline=deadline) as host:
+                asked_at = time.monotonic()
+                if self.background:
+                    self._deadline += asked_at - queued_at
+                response = self._ask(self._prepare(method, url, body), url)
+                if response.status == 429:
+                    host.slow_down(asked_at, response.retry_after)
+                else:
+                    host.speed_up(asked_at)
+                return response
+        except _Expired:
+            raise faults.timed_out(name, self.timeout) from None
+        except _FAULTS as error:
+            raise faults.explain(error, name) from error
+
+    def _prepare(self, method: str, url: str, body: bytes | None) -> requests.PreparedRequest:
+        """Built by hand, as requests would parse and quote the address again in its own way."""
+        request = requests.PreparedRequest()
+        request.method = method
+        # One stray percent sign makes urllib3 encode the proper ones as well.
+        request.url = _STRAY_PERCENT.sub("%25", urls.without_fragment(url))
+        request.headers = requests.structures.CaseInsensitiveDict(self.headers)
+        if body is not None:
+            request.prepare_body(body, None)
+        if self.cookies and (cookie := get_cookie_header(self.cookies, request)):
+            request.headers["Cookie"] = cookie
+        return request
+
+    def _ask(self, request: requests.PreparedRequest, url: str) -> Response:
+        seconds = self._deadline - time.monotonic()
+        with _within(seconds):
+            # The socket's own timeout is what remains of the deadline where gevent is not in use.
+            answer = self.session.send(
+                request, stream=True, allow_redirects=False, timeout=seconds + 0.1, proxies={}
+            )
+        try:
+            if "set-cookie" in answer.headers:
+                self.cookies = CookieJar() if self.cookies is None else self.cookies
+                extract_cookies_to_jar(self.cookies, request, answer.raw)
+            if _is_redirect(answer.status_code, answer.headers):
+                body, truncated = self._read(answer, _CHUNK, _DRAIN_SECONDS)
+            else:
+                limit = self.limit if isinstance(self.limit, int) else self.limit(answer.headers)
+                body, truncated = self._read(answer, limit, self.glance)
+        finally:
+            answer.close()
+        reason = answer.reason or ""
+        return Response(url, answer.status_code, reason, answer.headers, body, truncated)
+
+    def _read(
+        self, answer: requests.Response, limit: int, glance: float | None
+    ) -> tuple[bytes, bool]:
+        seconds = self._deadline - time.monotonic()
+        ends = time.monotonic() + (seconds if glance is None else min(seconds, glance))
+        chunks: list[bytes] = []
+        room = limit
+        try:
+            with _within(ends - time.monotonic()):
+                while chunk := answer.raw.read1(min(_CHUNK, room + 1), decode_content=True):
+                    chunks.append(chunk[:room])
+                    if (room := room - len(chunk)) < 0:
+                        break
+                    if time.monotonic() > ends:
+                        raise _Expired
+        except (_Expired, *_FAULTS):
+            if glance is None:
+                raise
+            room = -1
+        return b"".join(chunks), room < 0
+
+
+@contextmanager
+def _within(seconds: float) -> Iterator[None]:
+    if seconds <= 0:
+        raise _Expired
+    if monkey.is_module_patched("socket"):
+        with gevent.Timeout(seconds, _Expired):
+            yield
+    else:
+        yield
+
+
+def _admit(address: str) -> tuple[str, str]:
+    """The address as a browser spells it, and its host, if it may be fetched."""
+    try:
+        parts = ada_url.parse_url(address, attributes=("href", "hostname"))
+    except ValueError:
+        raise FetchError("url_invalid", "That is not a valid web address.") from None
+    url, name = parts["href"], parts["hostname"].removesuffix(".")
+    if not urls.is_web(url):
+        scheme = url.partition(":")[0][:20]
+        raise FetchError("url_scheme", f"It leads to a {scheme}: address, which is not fetched.")
+    if not urls.permitted(url):
+        raise FetchError("domain_not_allowed", f"This server does not fetch from {name}.")
+    return url, name
+
+
+def _is_redirect(status: int, headers: Mapping[str, str]) -> bool:
+    return status in _REDIRECTS and bool(headers.get("location"))
+
+
+def _target(response: Response) -> str:
+    # Headers arrive decoded as Latin-1; a browser sends their bytes on, percent-encoded.
+    location = quote(response.headers["location"].strip(), punctuation + " ", "latin-1", "replace")
+    target = urls.resolve(response.url, location)
+    if target is None:
+        raise FetchError(
+            "redirect_invalid",
+            "The server redirects to something that is not a valid address.",
+            http_status=response.status,
+            detail=f"Location: {location[:200]}",
+        )
+    _, mark, fragment = response.url.partition("#")
+    return target if "#" in target else target + mark + fragment

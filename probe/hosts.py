@@ -1,0 +1,126 @@
+"""Manners towards each host, kept across every request that the process makes."""
+
+import itertools
+import threading
+import time
+from bisect import insort
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from models import FetchError
+
+CAP = 10
+LONGEST_PAUSE = 30.0  # A longer Retry-After is not waited out.
+_FIRST_GAP, _WIDEST_GAP, _RECOVERY = 0.05, 1.0, 0.95
+_STRIKES = 6
+_MEMORY = 60.0
+_SWEEP_ABOVE = 256
+
+
+class Host:
+    """The queue for one host: CAP requests at a time, those that a person waits for first.
+
+    A 429 pauses link checks and spaces them out; the gap narrows with each better answer.
+    After several pauses in a row they fail at once for a while, and the host is left alone.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.users = 0
+        self._changed = threading.Condition(threading.Lock())
+        self._tickets = itertools.count()
+        self._queue: list[tuple[bool, int]] = []
+        self._active = 0
+        self._gap = 0.0
+        self._strikes = 0
+        self._slowed_at = self._next_start = float("-inf")
+
+    @property
+    def forgettable(self) -> bool:
+        return not self.users and time.monotonic() > self._next_start + _MEMORY
+
+    def enter(self, background: bool, deadline: float | None) -> None:
+        with self._changed:
+            ticket = (background, next(self._tickets))
+            insort(self._queue, ticket)
+            try:
+                while (wait := self._wait(ticket)) > 0:
+                    if (
+                        deadline is not None
+                        and (wait := min(wait, deadline - time.monotonic())) <= 0
+                    ):
+                        raise TimeoutError
+                    self._changed.wait(wait)
+            finally:
+                self._queue.remove(ticket)
+                self._changed.notify_all()
+            self._active += 1
+            if background and self._gap:
+                self._next_start = time.monotonic() + self._gap
+
+    def leave(self) -> None:
+        with self._changed:
+            self._active -= 1
+            self._changed.notify_all()
+
+    def slow_down(self, asked_at: float, retry_after: float | None) -> None:
+        """Note a 429. Those for requests that were already under way count as one."""
+        with self._changed:
+            now = time.monotonic()
+            if asked_at >= self._slowed_at:
+                self._slowed_at = now
+                self._strikes += 1
+                self._gap = min(max(self._gap * 2, _FIRST_GAP), _WIDEST_GAP)
+            if self._strikes >= _STRIKES:
+                retry_after = LONGEST_PAUSE
+            elif retry_after is None or retry_after > LONGEST_PAUSE:
+                retry_after = min(self._strikes, 3) or 1
+            self._next_start = max(self._next_start, now + retry_after)
+            self._changed.notify_all()
+
+    def speed_up(self, asked_at: float) -> None:
+        if self._gap and asked_at >= self._slowed_at:
+            self._strikes = 0
+            self._gap = self._gap * _RECOVERY if self._gap > _FIRST_GAP / 5 else 0.0
+
+    def _wait(self, ticket: tuple[bool, int]) -> float:
+        """Seconds until it is worth looking again; nothing or less when it is this one's turn."""
+        background, _ = ticket
+        pause = self._next_start - time.monotonic() if background else 0.0
+        if pause > 0 and self._strikes >= _STRIKES:
+            message = f"{self.name} keeps asking for fewer requests, so it is being left alone."
+            raise FetchError("rate_limited", message, http_status=429, detail="Too Many Requests")
+        return pause if self._active < CAP and self._queue[0] == ticket else _MEMORY
+
+
+_lock = threading.Lock()
+_hosts: dict[str, Host] = {}
+
+
+@contextmanager
+def turn(name: str, *, background: bool = False, deadline: float | None = None) -> Iterator[Host]:
+    """Wait for a turn at a host. Raises TimeoutError if the monotonic `deadline` comes first."""
+    host = _join(name)
+    try:
+        host.enter(background, deadline)
+        try:
+            yield host
+        finally:
+            host.leave()
+    finally:
+        with _lock:
+            host.users -= 1
+            if host.forgettable:
+                del _hosts[name]
+
+
+def _join(name: str) -> Host:
+    with _lock:
+        host = _hosts.get(name)
+        if host is None or host.forgettable:
+            if len(_hosts) > _SWEEP_ABOVE:
+                for stale in [key for key, other in _hosts.items() if other.forgettable]:
+                    del _hosts[stale]
+            host = _hosts[name] = Host(name)
+        host.users += 1
+        return host

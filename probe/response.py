@@ -1,0 +1,64 @@
+"""What a server answered."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
+from http.client import responses
+
+from models import FetchError
+
+PASSING_STATUSES = frozenset({408, 425, 429, 500, 502, 503, 504, *range(520, 525)})
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    url: str  # Where the redirects ended.
+    status: int
+    reason: str
+    headers: Mapping[str, str]  # Names in any case.
+    body: bytes = field(default=b"", repr=False)  # Decompressed.
+    truncated: bool = False
+    redirects: tuple[str, ...] = ()  # The addresses that redirected, starting with the one asked.
+
+    @property
+    def content_type(self) -> str:
+        return self.headers.get("content-type", "")
+
+    @property
+    def media_type(self) -> str:
+        return media_type(self.headers)
+
+    @property
+    def status_line(self) -> str:
+        """The server's own words, such as "404 Not Found"."""
+        return f"{self.status} {self.reason[:100] or responses.get(self.status, '')}".strip()
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds for which the server asked to be left alone."""
+        value = self.headers.get("retry-after", "").strip()
+        try:
+            if value[:1].isdigit():
+                return min(float(value), 1e9)
+            then, now = parsedate_tz(value), parsedate_tz(self.headers.get("date", ""))
+            if then is None:
+                return None
+            return max(0.0, mktime_tz(then) - (mktime_tz(now) if now else time.time()))
+        except (ValueError, OverflowError):
+            return None
+
+    def raise_for_status(self) -> None:
+        if not 200 <= self.status < 300:
+            raise FetchError(
+                "http_status",
+                f"The server answered with HTTP status {self.status_line}.",
+                http_status=self.status,
+                detail=self.status_line,
+                passing=self.status in PASSING_STATUSES,
+                retry_after=self.retry_after,
+            )
+
+
+def media_type(headers: Mapping[str, str]) -> str:
+    return headers.get("content-type", "").partition(";")[0].strip().lower()
