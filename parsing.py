@@ -4,7 +4,8 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import quote
 
@@ -17,6 +18,19 @@ import urls
 Element: TypeAlias = etree._Element
 Node: TypeAlias = dict[str, Any]
 
+MOST_TAGS = 500_000  # Far beyond a real page; each costs about 150 bytes of tree.
+
+_DEEPEST = 2048
+_LAYOUT_TAG = re.compile(
+    rb"</?(?!(?:a|area|audio|base|body|button|embed|form|h[1-6]|head|html|i?frame|img|input"
+    rb"|link|meta|noscript|p|script|source|style|svg|template|textarea|time|title|video)[\s/>])"
+    rb"[a-z][^<>]*+>",
+    re.IGNORECASE,
+)
+_JSON = json.JSONDecoder(strict=False)
+_JSON_START = re.compile(r"\{|\[(?=\s*+\{)")
+_TRAILING_COMMA = re.compile(r",(?=\s*+[]}])")
+_LONGEST_JSON = 1_000_000
 _HTML_END = re.compile(rb"</(?:html|HTML)\s{0,9}>")
 _REFRESH = re.compile(
     r"\s*+(\d{1,9}|(?=\.))[\d.]*+(?:$|[\s;,]++(?:url\s*+=\s*+)?(.*))", re.I | re.S
@@ -48,7 +62,7 @@ class Document:
     def base_url(self) -> str:
         hrefs = (base.get("href") for base in self.root.iter("base"))
         base = urls.resolve(self.url, next((href for href in hrefs if href is not None), ""))
-        return base if base and urls.is_web(base) else self.url
+        return base if base and urls.is_web(base) and len(base) <= urls.MAX_LENGTH else self.url
 
     @cached_property
     def title(self) -> str | None:
@@ -98,6 +112,11 @@ class Document:
                     return Refresh(int(match[1] or 0), url)
         return None
 
+    def web_address(self, reference: str) -> str | None:
+        """Like `resolve`, but only for what could be fetched."""
+        url = self.resolve(reference) if reference.strip() else None
+        return url if url and urls.is_web(url) and len(url) <= urls.MAX_LENGTH else None
+
     def resolve(self, reference: str) -> str | None:
         """The absolute address that `reference` means on this page, if it means any."""
         if not reference.isascii() and not self.encoding.startswith("utf"):
@@ -121,31 +140,50 @@ def meta_names(tag: Element) -> set[str]:
 
 
 def _tree(text: str) -> Element:
-    parser = etree.HTMLParser(
-        encoding="utf-8",
-        huge_tree=True,
-        remove_comments=True,
-        remove_pis=True,
-        default_doctype=False,
-    )
     # A browser reads on after </html>, where libxml2 would stop.
-    root: Element | None = etree.fromstring(
-        _HTML_END.sub(b"", text.encode(errors="replace")), parser
-    )
-    if root is None:
-        return etree.Element("html")
-    for template in list(root.iter("template")):
+    source = _HTML_END.sub(b"", text.encode(errors="replace"))
+    if len(source) > MOST_TAGS and source.count(b"<") > MOST_TAGS:
+        source = source[: _nth_tag(source, MOST_TAGS)]
+    root = _read(source)
+    if _stopped_by_depth(root):
+        root = _read(_LAYOUT_TAG.sub(b" ", source))
+    for template in root.iter("template"):
         if template.get("shadowrootmode") is None:
             template.text = None
             del template[:]
     return root
 
 
+def _read(source: bytes) -> Element:
+    parser = etree.HTMLParser(
+        encoding="utf-8",
+        huge_tree=True,
+        remove_comments=True,
+        remove_pis=True,
+        default_doctype=False,
+        collect_ids=False,
+    )
+    root: Element | None = etree.fromstring(source, parser)
+    return etree.Element("html") if root is None else root
+
+
+def _nth_tag(source: bytes, n: int) -> int:
+    position = -1
+    for _ in range(n + 1):
+        position = source.find(b"<", position + 1)
+    return position
+
+
+def _stopped_by_depth(root: Element) -> bool:
+    """libxml2 gives up at its depth limit, which leaves the last element that deep."""
+    last, depth = root, 1
+    while (child := next(last.iterchildren(reversed=True), None)) is not None:
+        last, depth = child, depth + 1
+    return depth >= _DEEPEST
+
+
 def _json_ld_nodes(source: str) -> Iterator[Node]:
-    try:
-        pending = [json.loads(source, strict=False)]
-    except (ValueError, RecursionError):
-        return
+    pending = [_json_value(source)]
     while pending:
         value = pending.pop()
         if isinstance(value, list):
@@ -153,6 +191,17 @@ def _json_ld_nodes(source: str) -> Iterator[Node]:
         elif isinstance(value, dict):
             yield value
             pending.append(value.get("@graph"))
+
+
+def _json_value(source: str) -> object:
+    """Forgives what sites often get wrong: comments or CDATA around it, and trailing commas."""
+    start = _JSON_START.search(source) if len(source) <= _LONGEST_JSON else None
+    if start is None:
+        return None
+    for mend in (str, partial(_TRAILING_COMMA.sub, "")):
+        with suppress(ValueError, RecursionError):
+            return _JSON.raw_decode(mend(source[start.start() :]))[0]
+    return None
 
 
 def _unquoted(target: str) -> str:

@@ -1,26 +1,133 @@
 """The pictures that could stand for a page, and its icons."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import urls
-from parsing import Document
+from extract.links import srcset
+from extract.sources import Rule, Sources, json_ld, meta, microdata, oembed
+from parsing import Document, Element
 
 MOST = 8
+
+_MOST_FROM_CONTENT = 3
+_SMALLEST = 100  # Pixels a side, below which a picture in the text is an ornament.
+_ICON_SIZE = 64
+_BLANK = re.compile(
+    r"/(?:blank|spacer|pixel|1x1|transparent)\.\w+$|/(?:null|undefined|None)$|%7B%7B"
+)
+_ORNAMENT = re.compile(
+    r"logo|(?<![a-z])icon|avatar|emoji|smil(?:ey|ie)|sprite|spinner|loading\.|loader|placeholder"
+    r"|button|badge|banner|(?<![a-z])(?:ads?|flags?|share|social|print|rss|btn)(?![a-z])|author"
+    r"|profile|headshot|captcha|tracking|pixel|counter|vgwort|/themes?/|/templates?/|/plugins/"
+)
+_NOT_A_PHOTO = re.compile(r"\.(?:svg|gif|ico)(?:$|\?)")
+_PICTURE_FILE = re.compile(r"\.(?:jpe?g|png|webp|avif)\b|image|img|photo|media")
+_LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
+_NUMBER = re.compile(r"\s*(\d{1,5})(?:px|x\d+)?(?:\s|$)", re.ASCII | re.IGNORECASE)
 
 
 def candidates(document: Document, oembed: dict[str, Any] | None = None) -> list[str]:
     """Absolute addresses, best first."""
-    declared = [*document.meta.get("og:image", ()), *document.meta.get("twitter:image", ())]
-    return _addresses(document, declared)[:MOST]
+    sources = Sources(document, oembed)
+    return declared(sources) or in_content(sources)
+
+
+def declared(sources: Sources, most: int = MOST) -> list[str]:
+    references = (reference for rule in _RULES for reference in islice(rule(sources), 50))
+    return list(islice(_addresses(sources.document, references), most))
+
+
+def in_content(sources: Sources) -> list[str]:
+    return list(islice(_addresses(sources.document, _pictures(sources)), _MOST_FROM_CONTENT))
 
 
 def icons(document: Document) -> list[str]:
     """Absolute addresses, best first, ending with the conventional /favicon.ico."""
-    declared = (tag.get("href", "") for tag in document.rels.get("icon", ()))
-    return _addresses(document, [*declared, urls.resolve(document.url, "/favicon.ico") or ""])
+    rels = ("icon", "apple-touch-icon", "apple-touch-icon-precomposed")
+    tags = sorted((tag for rel in rels for tag in document.rels.get(rel, ())[:20]), key=_icon_rank)
+    found = list(islice(_addresses(document, (tag.get("href", "") for tag in tags)), MOST - 1))
+    last = urls.resolve(document.url, "/favicon.ico")
+    return [*(url for url in found if url != last), last] if last else found
 
 
-def _addresses(document: Document, references: Iterable[str]) -> list[str]:
-    resolved = map(document.resolve, references)
-    return list(dict.fromkeys(url for url in resolved if url and urls.is_web(url)))
+def _icon_rank(tag: Element) -> tuple[bool, bool, int]:
+    """Raster before SVG; then the smallest that stays sharp, or else the largest."""
+    is_svg = "svg" in tag.get("type", "") or ".svg" in tag.get("href", "").lower()
+    usual = 180 if "apple" in tag.get("rel", "") else 32
+    size = _pixels(tag.get("sizes", "")) or usual
+    return is_svg, size < _ICON_SIZE, abs(size - _ICON_SIZE)
+
+
+def _addresses(document: Document, references: Iterable[str]) -> Iterator[str]:
+    """Each picture once, though a page may offer it by both http and https."""
+    seen = set()
+    for reference in references:
+        url = document.web_address(reference.replace("&amp;", "&"))
+        if url is None or url == document.url or _BLANK.search(url):
+            continue
+        if (key := url.partition(":")[2]) not in seen:
+            seen.add(key)
+            yield url
+
+
+def _pictures(sources: Sources) -> Iterator[str]:
+    content = sources.content
+    for offset, element, marks in content.spots:
+        if not -200 < offset <= content.length:
+            continue
+        if element.tag == "video":
+            yield element.get("poster", "")
+        elif element.tag == "img" and _is_large(element):
+            source = _source(element)
+            parent = element.getparent()
+            around = "" if parent is None else parent.get("class", "")[:200]
+            clues = f"{marks} {around} /{source[:500].split('//', 1)[-1].partition('/')[2]}".lower()
+            if _PICTURE_FILE.search(source[:500].lower()) and not (
+                _ORNAMENT.search(clues) or _NOT_A_PHOTO.search(clues)
+            ):
+                yield source
+
+
+def _source(image: Element) -> str:
+    given = (image.get(name, "").strip() for name in _LAZY_SOURCES)
+    source = next((value for value in given if value and not value.startswith("data:")), None)
+    choices = image.get("data-srcset") or image.get("srcset", "")
+    return source or next(reversed(srcset(choices[:5000])), "")
+
+
+def _is_large(image: Element) -> bool:
+    width, height = _pixels(image.get("width", "")), _pixels(image.get("height", ""))
+    if width and height and width > 4 * height:
+        return False
+    return all(side is None or side >= _SMALLEST for side in (width, height))
+
+
+def _pixels(value: str) -> int | None:
+    number = _NUMBER.match(value[:20])
+    return int(number[1]) if number else None
+
+
+def _image_link(sources: Sources) -> Iterator[str]:
+    return (tag.get("href", "") for tag in sources.document.rels.get("image_src", ()))
+
+
+def _microdata(sources: Sources) -> Iterator[str]:
+    """Only the first, as a shop or a front page marks up every tile."""
+    values = microdata("image", "url", "contentUrl")(sources)
+    return islice((value for value in values if "/" in value or _PICTURE_FILE.search(value)), 1)
+
+
+_RULES: tuple[Rule, ...] = (
+    meta("og:image og:image:url og:image:secure_url twitter:image twitter:image:src"),
+    json_ld("image", "url", "contentUrl"),
+    json_ld("primaryImageOfPage", "url", "contentUrl"),
+    json_ld("thumbnailUrl"),
+    _microdata,
+    _image_link,
+    meta("thumbnail parsely-image-url sailthru.image.full"),
+    oembed("thumbnail_url"),
+    lambda sources: oembed("url")(sources) if sources.oembed.get("type") == "photo" else (),
+)

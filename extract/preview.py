@@ -4,48 +4,86 @@ from dataclasses import replace
 from typing import Any
 
 import urls
-from extract import images
-from extract.text import text_of, tidy
+from extract import authors, images, language, published, titles
+from extract.sources import Rule, Sources, first, json_ld, meta, microdata, oembed
+from extract.text import clean, text_of, tidy, without_markup
 from models import Preview, Quality
 from parsing import Document
 
+DESCRIPTION_LENGTH = 500
+EXCERPT_LENGTH = 300
+
+_LONGEST_REFRESH = 30  # Seconds. A later one ends a session or turns a slide.
+_NOTICE_LENGTH = 400  # Room for "This page has moved. Follow this link if nothing happens."
+_DESCRIPTION_RULES: tuple[Rule, ...] = (
+    meta("og:description twitter:description description"),
+    json_ld("description"),
+    meta("dc.description dcterms.description dcterms.abstract citation_abstract"),
+    microdata("description"),
+    oembed("description"),
+)
+
 
 def preview(document: Document, oembed: dict[str, Any] | None = None) -> Preview:
-    def meta(*names: str) -> str | None:
-        return next((tidy(document.meta[n][0], 500) for n in names if n in document.meta), None)
-
+    sources = Sources(document, oembed)
+    site_name = titles.site_name(sources)
+    title = titles.title(sources, site_name)
+    description = first(sources, _DESCRIPTION_RULES, _read_description)
+    pictures = images.declared(sources, most=1)
+    tongue = language.language(sources, f"{title or ''} {description or ''}")
     found = Preview(
-        title=meta("og:title", "twitter:title") or document.title,
-        description=meta("og:description", "twitter:description", "description"),
-        image=next(iter(images.candidates(document, oembed)), None),
-        site_name=meta("og:site_name") or urls.site(document.url),
-        author=meta("author"),
-        language=document.root.get("lang"),
+        title=title,
+        description=description or _excerpt(sources),
+        image=next(iter(pictures or images.in_content(sources)), None),
+        site_name=site_name,
+        author=authors.author(sources, site_name),
+        published=published.published(sources, tongue),
+        language=tongue,
+        quality=Quality.FULL if description and pictures else Quality.PARTIAL,
     )
     return replace(found, quality=quality(found))
 
 
 def quality(preview: Preview) -> Quality:
-    """Full with a title, a description and an image; none with not one of them."""
+    """Full with a title, a description and an image; none with not one of them.
+
+    A preview that is marked partial stays so: its parts may be guesses from the content.
+    """
     parts = (preview.title, preview.description, preview.image)
-    return Quality.FULL if all(parts) else Quality.PARTIAL if any(parts) else Quality.NONE
+    if all(parts) and preview.quality is not Quality.PARTIAL:
+        return Quality.FULL
+    return Quality.PARTIAL if any(parts) else Quality.NONE
 
 
 def oembed_url(document: Document) -> str | None:
     """Where the page offers its oEmbed as JSON."""
     for tag in document.rels.get("alternate", ()):
-        if tag.get("type", "").strip().lower().endswith("/json+oembed"):
-            url = document.resolve(tag.get("href", ""))
-            if url and urls.is_web(url):
-                return url
+        is_oembed = tag.get("type", "").strip().lower().endswith("/json+oembed")
+        if is_oembed and (url := document.web_address(tag.get("href", ""))):
+            return url
     return None
 
 
 def refresh_target(document: Document) -> str | None:
     """Where a page that is nothing but a meta refresh sends its reader."""
     refresh = document.refresh
-    if refresh is None or not urls.is_web(refresh.url):
+    if refresh is None or refresh.delay > _LONGEST_REFRESH or not urls.is_web(refresh.url):
         return None
-    if urls.without_fragment(refresh.url) == urls.without_fragment(document.url):
-        return None
-    return refresh.url if len(text_of(document.root, 1000)) < 500 else None
+    reloads = urls.without_fragment(refresh.url) == urls.without_fragment(document.url)
+    has_card = "og:title" in document.meta and "og:image" in document.meta
+    has_content = len(text_of(document.root, 2 * _NOTICE_LENGTH)) > _NOTICE_LENGTH
+    return None if reloads or has_card or has_content else refresh.url
+
+
+def _read_description(value: str) -> str:
+    return tidy(without_markup(clean(value, 4 * DESCRIPTION_LENGTH)), DESCRIPTION_LENGTH)
+
+
+def _excerpt(sources: Sources) -> str | None:
+    """The first real paragraph, or on a page that has none, the first sentence."""
+    start = 0 if sources.content.headline is None else 1
+    lines = [line.text for line in sources.content.lines if line.offset >= start]
+    paragraphs = (text for text in lines if len(text) >= 80)
+    sentences = (text for text in lines if len(text) >= 20 and text.endswith((".", "!", "?", "。")))
+    excerpt = next(paragraphs, None) or next(sentences, None)
+    return tidy(excerpt, EXCERPT_LENGTH) if excerpt else None

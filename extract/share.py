@@ -100,17 +100,12 @@ def _tag(document: Document, name: str, value: str, offset: int, by_script: bool
     if name not in _ADDRESS_TAGS:
         return Tag(tidy(value, _TEXT_LENGTH), by_script, offset)
     value = value[: urls.MAX_LENGTH]
-    return Tag(value, by_script, offset, _web_address(document, value))
+    return Tag(value, by_script, offset, document.web_address(value))
 
 
 def _canonical(document: Document) -> str | None:
     tags = document.rels.get("canonical")
-    return _web_address(document, tags[0].get("href", "")) if tags else None
-
-
-def _web_address(document: Document, reference: str) -> str | None:
-    url = document.resolve(reference)
-    return url if url and urls.is_web(url) and len(url) <= urls.MAX_LENGTH else None
+    return document.web_address(tags[0].get("href", "")) if tags else None
 
 
 def _offsets(document: Document, wanted: set[str]) -> dict[str, int]:

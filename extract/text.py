@@ -1,17 +1,28 @@
 """Reading and tidying a stranger's text, at a cost that its length cannot raise."""
 
+import html
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 
 from parsing import Element
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\ud800-\udfff\ufeff]")
-_SILENT = frozenset({"script", "style", "noscript", "template", "svg", "select", "iframe"})
-_INLINE = frozenset(
+SILENT = frozenset({"script", "style", "noscript", "template", "svg", "select", "iframe"})
+INLINE = frozenset(
     "a abbr b bdi cite code em font i ins kbd mark q s small span strong sub sup time u wbr".split()
 )
 _MOST_PIECES = 400
+_NOT_LETTERS = re.compile(r"[\W_]+")
+_MARKUP = re.compile(
+    r"</(?:a|b|div|em|h[1-6]|i|li|p|span|strong|ul)>|<br\s?/?>|<(?:a|div|img|p|span)\s[^<>]*+>"
+)
+_ANY_TAG = re.compile(r"</?(?:(p|br|div|li|h[1-6])\b|[a-z])[^<>]*+>", re.IGNORECASE)
+_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z][a-zA-Z\d]{1,9});")
+_PLACEHOLDER = re.compile(
+    r"null|undefined|\[object \w+]|[-.…_|,:\s]*|.{0,40}\{\{[^{}]*+}}.{0,40}|%%.*%%|\$\{.*}"
+)
 
 
 def tidy(text: str, limit: int) -> str:
@@ -21,6 +32,27 @@ def tidy(text: str, limit: int) -> str:
         return line
     last_space = line.rfind(" ", limit * 3 // 4, limit)
     return line[: last_space if last_space > 0 else limit - 1].rstrip(" ,;:") + "…"
+
+
+def clean(value: str, limit: int) -> str:
+    """A declared value as it was meant; empty if it is a template's unfilled blank."""
+    value = value.strip()[: limit * 8]
+    for _ in range(2):  # Publishing systems often escape what was escaped already.
+        value = _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
+    line = tidy(value, limit)
+    return "" if _PLACEHOLDER.fullmatch(line) else line
+
+
+def without_markup(value: str) -> str:
+    """Drop the tags of an excerpt pasted as HTML, but not a tag that is merely mentioned."""
+    if not _MARKUP.search(value):
+        return value
+    return _ANY_TAG.sub(lambda tag: " " if tag[1] else "", value)
+
+
+def letters(text: str) -> str:
+    """A form for comparing names: no case, accents, spaces or punctuation."""
+    return _NOT_LETTERS.sub("", unicodedata.normalize("NFKD", text.casefold()))
 
 
 def text_of(element: Element, limit: int) -> str:
@@ -37,9 +69,9 @@ def _pieces(element: Element) -> Iterator[str]:
         child = next(stack[-1][0], None)
         if child is None:
             yield stack.pop()[1]
-        elif child.tag in _SILENT:
+        elif child.tag in SILENT:
             yield child.tail or ""
         else:
-            gap = "" if child.tag in _INLINE else " "
+            gap = "" if child.tag in INLINE else " "
             yield gap + (child.text or "")
             stack.append((iter(child), gap + (child.tail or "")))
