@@ -1,0 +1,29 @@
+"""What the app and the browser's process say to each other: one JSON object a line.
+
+The app sends the Options, then `{id, url}` for each page. It gets back `{id, page}` or
+`{id, error}`, in any order.
+"""
+
+from dataclasses import dataclass
+
+MAX_CHARACTERS = 10_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    executable: str
+    proxy: str
+    marker: str
+    timeout: float
+    tags_timeout: float
+    idle: float
+
+
+@dataclass(frozen=True, slots=True)
+class Rendered:
+    url: str
+    html: str
+
+
+class RenderError(Exception):
+    """A render that gave nothing. The text completes "The page could not be rendered: …"."""

@@ -1,0 +1,76 @@
+"""When is a page finished? When its tags have held still for long enough.
+
+How long is enough depends on what the page is still doing. A page with nothing under way cannot
+change, so a moment will do. One that awaits an answer or a timer may be about to replace a
+placeholder. One that polls never stops, so it gets a fixed time.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+IDLE = 0.06
+IDLE_WITHOUT_IMAGE = 0.5
+BACKGROUND = 2.5
+AWAITING = 6.0
+
+_REPEATS = 3  # An address that is asked for more often than this is being polled.
+_DECORATION = frozenset(("image", "font", "media", "ping", "eventsource", "manifest"))
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What watch.js sees."""
+
+    tags: str
+    has_image: bool
+    ready: bool  # The marker is there.
+    promised: bool  # The page says that the marker will come.
+    loading: bool
+    next_timer: float | None  # Seconds until the next timer that is not part of a loop.
+    looping: bool
+    still_for: float  # Seconds since a script last did anything.
+
+
+@dataclass(slots=True)
+class Readiness:
+    """Follows one page. Every `now` is in seconds, from any one clock."""
+
+    deadline: float
+    _asked: Counter[str] = field(default_factory=Counter)
+    _awaited: set[Hashable] = field(default_factory=set)
+    _background: set[Hashable] = field(default_factory=set)
+    _traffic_at: float = -math.inf
+    _seen_tags: set[int] = field(default_factory=set)
+    _changed_at: float = 0
+
+    def request_began(self, request: Hashable, url: str, kind: str) -> None:
+        address = url.partition("?")[0]
+        self._asked[address] += 1
+        routine = kind in _DECORATION or self._asked[address] > _REPEATS
+        (self._background if routine else self._awaited).add(request)
+
+    def request_ended(self, request: Hashable, now: float) -> None:
+        self._awaited.discard(request)
+        self._background.discard(request)
+        self._traffic_at = now
+
+    def finished(self, report: Report, now: float) -> bool:
+        if hash(report.tags) not in self._seen_tags:  # A blinking title is no news.
+            self._seen_tags.add(hash(report.tags))
+            self._changed_at = now
+        if report.ready or now >= self.deadline:
+            return True
+        steady_for = now - self._changed_at
+        if report.promised or report.loading:
+            return False
+        patience = AWAITING if report.has_image else math.inf
+        timer_due = math.inf if report.next_timer is None else now + report.next_timer
+        if self._awaited or timer_due < min(self._changed_at + patience, self.deadline):
+            return steady_for >= patience
+        rest = IDLE if report.has_image else IDLE_WITHOUT_IMAGE
+        stirring = min(report.still_for, now - self._traffic_at) < rest
+        if report.looping or self._background or stirring:
+            return steady_for >= (BACKGROUND if report.has_image else AWAITING)
+        return steady_for >= rest

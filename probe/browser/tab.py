@@ -1,0 +1,105 @@
+"""One render, in a context that no other page has used. It runs in the browser's process."""
+
+import asyncio
+import re
+import time
+from pathlib import Path
+
+from playwright.async_api import Browser, Error, Page, Request, Response
+
+from probe.browser.protocol import MAX_CHARACTERS, Options, Rendered, RenderError
+from probe.browser.readiness import Readiness, Report
+
+_WATCH = Path(__file__).with_name("watch.js").read_text()
+_UNRESPONSIVE = 5  # Seconds that a page may keep us waiting once the time for its tags is up.
+
+
+async def prepare(browser: Browser, options: Options) -> Page:
+    """A blank page in a fresh context, ready to be sent somewhere."""
+    context = await browser.new_context(
+        proxy={"server": options.proxy, "bypass": "<-loopback>"},
+        accept_downloads=False,
+        service_workers="block",
+    )
+    await context.add_init_script(_WATCH)
+    page = await context.new_page()
+    context.on("page", lambda popup: popup.close())
+    await page.evaluate("0")  # Playwright sets itself up in a page on first use.
+    return page
+
+
+class Tab:
+    def __init__(self, page: Page, options: Options) -> None:
+        self._page = page
+        self._options = options
+        self._status = 200
+        self._crashed = False
+        page.on("response", self._note_status)
+        page.on("crash", self._note_crash)
+
+    async def render(self, url: str) -> Rendered:
+        readiness = Readiness(time.monotonic() + self._options.timeout)
+        self._follow_requests(readiness)
+        try:
+            await self._page.goto(url, wait_until="commit", timeout=0)
+            readiness.deadline = time.monotonic() + self._options.tags_timeout
+            async with asyncio.timeout(self._options.tags_timeout + _UNRESPONSIVE):
+                await self._settle(readiness)
+                return await self._capture()
+        except TimeoutError:
+            raise RenderError("its script never let go of the browser") from None
+        except Error as error:
+            raise RenderError(self._explain(error)) from None
+
+    def _follow_requests(self, readiness: Readiness) -> None:
+        def began(request: Request) -> None:
+            readiness.request_began(request, request.url, request.resource_type)
+
+        def ended(request: Request) -> None:
+            readiness.request_ended(request, time.monotonic())
+
+        self._page.on("request", began)
+        self._page.on("requestfinished", ended)
+        self._page.on("requestfailed", ended)
+
+    async def _settle(self, readiness: Readiness) -> None:
+        began = time.monotonic()
+        while True:
+            report = await self._report()
+            now = time.monotonic()
+            if report and readiness.finished(report, now):
+                return
+            await asyncio.sleep(0.02 if now - began < 1 else 0.1)
+
+    async def _report(self) -> Report | None:
+        try:
+            seen = await self._page.evaluate("m => __linkloupe.report(m)", self._options.marker)
+        except Error as error:
+            if "context was destroyed" in error.message:  # The page is moving on to another.
+                return None
+            raise
+        return Report(**seen)
+
+    async def _capture(self) -> Rendered:
+        html = await self._page.evaluate("n => __linkloupe.html(n)", MAX_CHARACTERS)
+        if not self._page.url.startswith(("http://", "https://")):
+            raise RenderError("it sent the browser to an address that could not be fetched")
+        if self._status >= 400:
+            raise RenderError(f"the site answered the browser with HTTP {self._status}")
+        return Rendered(self._page.url, str(html)[:MAX_CHARACTERS])
+
+    def _note_status(self, response: Response) -> None:
+        if response.request.is_navigation_request() and response.frame is self._page.main_frame:
+            self._status = response.status
+
+    def _note_crash(self, _: Page) -> None:
+        self._crashed = True
+
+    def _explain(self, error: Error) -> str:
+        if self._crashed or "crashed" in error.message:
+            return "it crashed the browser's tab"
+        if network := re.search(r"net::(\w+)", error.message):
+            return f"the browser could not fetch it ({network[1]})"
+        if "not a valid selector" in error.message:
+            return "LINKLOUPE_RENDER_MARKER is not a CSS selector"
+        return "the browser could not read it"

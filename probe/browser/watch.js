@@ -1,0 +1,99 @@
+// Runs before a page's own scripts, and keeps what readiness.py needs to know of it.
+(() => {
+  if (window !== top) return;
+
+  const REPEATS = 3; // A callback that is scheduled more often than this is a loop.
+  const TAGS = [
+    'meta[property^="og:"]', 'meta[name^="og:"]', 'meta[property^="article:"]',
+    'meta[name^="twitter:"]', 'meta[property^="twitter:"]', 'meta[name="description"]',
+    'script[type="application/ld+json"]',
+  ].join();
+  const IMAGES = ["og:image", "twitter:image"]
+    .flatMap((name) => [`meta[property^="${name}"]`, `meta[name^="${name}"]`]).join();
+
+  const now = performance.now.bind(performance);
+  const { setTimeout: later, setInterval: every, clearTimeout: cancel } = window;
+  const timers = new Map(); // For each id, when it is due; null for a loop.
+  const scheduled = new Map();
+  const channels = new Set();
+  let stirredAt = 0;
+  const stir = () => { stirredAt = now(); };
+
+  window.setTimeout = (callback, delay, ...rest) => {
+    const source = String(callback);
+    const wait = Number(delay) || 0;
+    const key = `${wait} ${source.slice(0, 200)}`;
+    scheduled.set(key, (scheduled.get(key) ?? 0) + 1);
+    const id = later(() => {
+      timers.delete(id);
+      stir();
+      typeof callback === "function" ? callback.apply(window, rest) : (0, eval)(source);
+    }, delay);
+    timers.set(id, scheduled.get(key) > REPEATS ? null : now() + wait);
+    return id;
+  };
+  window.setInterval = (...args) => {
+    const id = every(...args);
+    timers.set(id, null);
+    return id;
+  };
+  window.clearTimeout = window.clearInterval = (id) => {
+    timers.delete(id);
+    cancel(id);
+  };
+
+  for (const name of ["requestAnimationFrame", "requestIdleCallback"]) {
+    window[name] = new Proxy(window[name], {
+      apply(request, _, args) {
+        stir();
+        return Reflect.apply(request, window, args);
+      },
+    });
+  }
+
+  // Any of these may bring news at any time.
+  for (const name of ["WebSocket", "EventSource", "Worker", "SharedWorker"]) {
+    window[name] = new Proxy(window[name], {
+      construct(...args) {
+        const channel = Reflect.construct(...args);
+        channels.add(channel);
+        channel.addEventListener("close", () => channels.delete(channel));
+        return channel;
+      },
+    });
+  }
+
+  new MutationObserver(stir).observe(document, {
+    subtree: true, childList: true, attributes: true, characterData: true,
+  });
+
+  const tags = () => {
+    const values = [...document.querySelectorAll(TAGS)].map((tag) => tag.content ?? tag.text);
+    // Some titles tick or blink, so the title counts only where the card depends on it.
+    if (!document.querySelector('meta[property="og:title"]')) values.push(document.title);
+    return [location.href, ...values].join("\n").slice(0, 100000);
+  };
+
+  const report = (marker) => {
+    const due = [...timers.values()].filter((time) => time !== null);
+    return {
+      tags: tags(),
+      has_image: [...document.querySelectorAll(IMAGES)].some((tag) => tag.content),
+      ready: document.querySelector(marker) !== null || window.prerenderReady === true,
+      promised: window.prerenderReady === false
+        || document.querySelector('[data-prerender-ready="false"]') !== null,
+      loading: document.readyState === "loading",
+      next_timer: due.length ? (due.reduce((a, b) => Math.min(a, b)) - now()) / 1000 : null,
+      looping: timers.size > due.length || channels.size > 0,
+      still_for: (now() - stirredAt) / 1000,
+    };
+  };
+
+  const html = (limit) => {
+    document.querySelectorAll("noscript").forEach((element) => element.remove());
+    const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
+    return (doctype + document.documentElement.outerHTML).slice(0, limit).toWellFormed();
+  };
+
+  Object.defineProperty(window, "__linkloupe", { value: Object.freeze({ report, html }) });
+})();

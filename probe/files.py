@@ -1,0 +1,91 @@
+"""Cards for addresses that are a file and not a page: an image, a PDF or anything else."""
+
+import io
+import logging
+from dataclasses import replace
+from urllib.parse import unquote
+
+import ada_url
+from werkzeug.http import parse_options_header
+
+import urls
+from extract.preview import quality
+from extract.text import tidy
+from models import Findings, Picture, Preview
+from probe import images
+from probe.client import Response
+from probe.downloads import stated_size
+
+_MAX_TEXT = 300
+_UNITS = ((10**9, "GB"), (10**6, "MB"), (10**3, "KB"), (1, "bytes"))
+
+
+def describe(response: Response) -> Findings:
+    """What can be said of a file. It is CPU work, and fetches nothing."""
+    card = Preview(
+        title=_file_name(response),
+        description=f"{_tidy(response.media_type) or 'A'} file, {_weight(response)}",
+        site_name=urls.site(response.url),
+    )
+    pictures: tuple[Picture, ...] = ()
+    notices: tuple[str, ...] = ()
+    if b"%PDF-" in response.body[:1024]:
+        card = _pdf_card(response, card)
+    else:
+        try:
+            card, pictures = _image_card(response, card)
+        except images.Unusable as problem:
+            if response.media_type.startswith("image/"):
+                notices = (f"The image {problem.reason}.",)
+    card = replace(card, quality=quality(card))
+    return Findings(response.url, response.status, card, pictures=pictures, notices=notices)
+
+
+def _image_card(response: Response, card: Preview) -> tuple[Preview, tuple[Picture]]:
+    if response.truncated:
+        raise images.Unusable("is too large to copy")
+    picture, original = images.convert(response.url, response.body, images.ITSELF)
+    kind = original.media_type.removeprefix("image/").removeprefix("x-").removesuffix("+xml")
+    size = f"{original.width}×{original.height} pixels"
+    description = f"{kind.upper()} image, {size}, {_weight(response)}"
+    return replace(card, description=description, image=response.url), (picture,)
+
+
+def _pdf_card(response: Response, card: Preview) -> Preview:
+    card = replace(card, description=f"PDF document, {_weight(response)}")
+    if response.truncated:  # A PDF's index is at its end.
+        return card
+    import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    try:
+        reader = pypdf.PdfReader(io.BytesIO(response.body))
+        about, count = reader.metadata or pypdf.DocumentInformation(), len(reader.pages)
+        summary = f"PDF document, {count:,} page{'s' * (count != 1)}, {_weight(response)}"
+        card = replace(
+            card,
+            title=_tidy(about.title) or card.title,
+            description=_tidy(about.subject) or summary,
+            author=_tidy(about.author),
+        )
+        created = about.creation_date
+    except Exception:  # Damaged or locked, and pypdf has many ways to say so.
+        return card
+    return replace(card, published=created.date().isoformat() if created else None)
+
+
+def _file_name(response: Response) -> str:
+    offered = parse_options_header(response.headers.get("Content-Disposition"))[1].get("filename")
+    in_path = unquote(ada_url.URL(response.url).pathname.rstrip("/").rpartition("/")[2])
+    return _tidy(offered) or _tidy(in_path) or urls.site(response.url)
+
+
+def _weight(response: Response) -> str:
+    size = stated_size(response)
+    scale, unit = next(step for step in _UNITS if size >= step[0] or step[0] == 1)
+    weight = f"{size / scale:.3g} {unit}" if size < 999 * scale else f"{size // scale} {unit}"
+    return f"over {weight}" if response.truncated and size == len(response.body) else weight
+
+
+def _tidy(text: object) -> str | None:
+    return tidy(text, _MAX_TEXT) or None if isinstance(text, str) else None

@@ -1,0 +1,170 @@
+"""A stranger's bytes in, a small safe picture out. Pure CPU work: call it on `runtime.cpu`."""
+
+import io
+import re
+import warnings
+from dataclasses import dataclass
+
+from lxml import etree
+from PIL import IcoImagePlugin, Image, ImageOps
+
+from models import Picture
+
+MAX_BYTES = 10_000_000
+MAX_SVG_BYTES = 500_000
+SVG = "image/svg+xml"
+CARD_SIZE = (1200, 630)
+CARD_BYTES = 300_000
+
+# The formats that we open, each with the pixels that it can decode in about 150 MB.
+_MAX_PIXELS = {
+    "JPEG": 50_000_000,
+    "PNG": 25_000_000,
+    "GIF": 25_000_000,
+    "BMP": 25_000_000,
+    "AVIF": 13_000_000,
+    "WEBP": 9_000_000,
+}
+_ICO_SIGNATURE = b"\0\0\1\0"
+_SVG_ROOT = "{http://www.w3.org/2000/svg}svg"
+_NUMBER = re.compile(r"\d{1,5}(?:\.\d+)?")
+
+# Pillow warns at this limit and refuses at twice it; between the two, the table above decides.
+Image.MAX_IMAGE_PIXELS = _MAX_PIXELS["JPEG"] // 2
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
+@dataclass(frozen=True, slots=True)
+class Purpose:
+    """What a picture is for, which sets its limits."""
+
+    shortest_side: int
+    longest_side: int
+    keeps_svg: bool
+
+
+PREVIEW = Purpose(shortest_side=20, longest_side=1200, keeps_svg=False)
+ICON = Purpose(shortest_side=8, longest_side=128, keeps_svg=True)
+ITSELF = Purpose(shortest_side=1, longest_side=1200, keeps_svg=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Original:
+    """An image as its site serves it."""
+
+    media_type: str
+    width: int
+    height: int
+
+
+class Unusable(Exception):
+    """Bytes that make no picture. `reason` completes the sentence "The image …"."""
+
+    def __init__(self, reason: str, original: Original | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.original = original
+
+
+def convert(source: str, data: bytes, purpose: Purpose) -> tuple[Picture, Original]:
+    """Verify an image, shrink it and encode it as WebP, or raise Unusable."""
+    if svg := _measure_svg(data):
+        if not purpose.keeps_svg:
+            raise Unusable("is an SVG, which link previews do not show", svg)
+        return Picture(source, svg.width, svg.height, data, SVG), svg
+    try:
+        return _convert_raster(source, data, purpose)
+    except Unusable:
+        raise
+    except Image.DecompressionBombError:
+        raise Unusable("has too many pixels") from None
+    except Exception:  # Pillow's decoders raise nearly every built-in error on damaged input.
+        raise Unusable("is damaged, or is not an image") from None
+
+
+def card_jpeg(data: bytes) -> bytes:
+    """One of our stored pictures as the JPEG that every platform accepts."""
+    picture = Image.open(io.BytesIO(data), formats=["WEBP"]).convert("RGBA")
+    card = Image.new("RGB", CARD_SIZE, _backdrop(picture))
+    if 1.3 <= picture.width / picture.height <= 2.3:
+        picture = ImageOps.fit(picture, CARD_SIZE)
+    else:  # Cropping a logo, a portrait or a banner would cut away most of it.
+        picture = ImageOps.contain(picture, CARD_SIZE)
+    corner = ((card.width - picture.width) // 2, (card.height - picture.height) // 2)
+    card.paste(picture, corner, picture)
+    for quality in (85, 70, 50, 25, 10):
+        encoded = io.BytesIO()
+        card.save(encoded, "JPEG", quality=quality, optimize=True)
+        if encoded.tell() <= CARD_BYTES:
+            break
+    return encoded.getvalue()
+
+
+def _backdrop(picture: Image.Image) -> tuple[int, int, int]:
+    """The colour of a picture's corner, so that a logo's ground seems to go on."""
+    corner = Image.alpha_composite(Image.new("RGBA", (1, 1), "white"), picture.crop((0, 0, 1, 1)))
+    red, green, blue, _ = corner.tobytes()
+    return red, green, blue
+
+
+def _convert_raster(source: str, data: bytes, purpose: Purpose) -> tuple[Picture, Original]:
+    image, original = _open(data)
+    size = f"{original.width}×{original.height} pixels"
+    if min(image.size) < purpose.shortest_side:
+        raise Unusable(f"is only {size}", original)
+    if image.width * image.height > _most_pixels(image):
+        raise Unusable(f"is too large at {size}", original)
+    profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
+    image = _shrink(image, purpose.longest_side)
+    encoded = io.BytesIO()
+    # Method 0 is three times as fast as the default, for files about a fifth larger.
+    image.save(encoded, "WEBP", quality=82, method=0, lossless=purpose is ICON, icc_profile=profile)
+    return Picture(source, image.width, image.height, encoded.getvalue()), original
+
+
+def _open(data: bytes) -> tuple[Image.Image, Original]:
+    """Read an image's header and none of its pixels."""
+    if data.startswith(_ICO_SIGNATURE):
+        # Image.open would decode the largest frame at once, whatever its true size.
+        frame = IcoImagePlugin.IcoFile(io.BytesIO(data)).frame(0)
+        return frame, Original("image/x-icon", *frame.size)
+    image = Image.open(io.BytesIO(data), formats=list(_MAX_PIXELS))
+    return image, Original(f"image/{_format(image).lower()}", *image.size)
+
+
+def _format(image: Image.Image) -> str:
+    return "JPEG" if image.format == "MPO" else image.format or "BMP"
+
+
+def _most_pixels(image: Image.Image) -> int:
+    # A progressive JPEG is held whole while it is decoded.
+    return _MAX_PIXELS[_format(image)] // (2 if image.info.get("progressive") else 1)
+
+
+def _shrink(image: Image.Image, longest_side: int) -> Image.Image:
+    scale = min(1, longest_side / max(image.size))
+    image.draft(None, (round(image.width * scale) or 1, round(image.height * scale) or 1))
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    if image.mode.startswith("I;16"):
+        image = image.point(lambda value: value / 256).convert("L")
+    elif image.mode in ("P", "1") or "transparency" in image.info:
+        image = image.convert(mode)  # These cannot be resized smoothly as they are.
+    image.thumbnail((longest_side, longest_side))
+    ImageOps.exif_transpose(image, in_place=True)
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _measure_svg(data: bytes) -> Original | None:
+    if len(data) > MAX_SVG_BYTES or b"<svg" not in data[:4096]:
+        return None
+    try:
+        root = etree.fromstring(data.strip(), etree.XMLParser(resolve_entities=False))
+    except etree.XMLSyntaxError:
+        return None
+    if root.tag != _SVG_ROOT:
+        return None
+    sides = _NUMBER.findall(root.get("viewBox", ""))[2:4]
+    sides = sides or _NUMBER.findall(f"{root.get('width')} {root.get('height')}")
+    # Without a stated size, browsers draw an SVG at 300 by 150.
+    width, height = sides if len(sides) == 2 else (300, 150)
+    return Original(SVG, round(float(width)) or 1, round(float(height)) or 1)

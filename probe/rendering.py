@@ -1,0 +1,95 @@
+"""Whether a page needs the browser, and what is kept of the result."""
+
+import re
+from collections.abc import Callable
+
+import nh3
+from lxml import etree
+
+import parsing
+import urls
+from extract import preview
+from extract.text import text_of
+from models import Render
+from parsing import Document
+from probe import browser
+from probe.client import Client
+from runtime import cpu
+
+MAX_KEPT = 500_000
+
+_SHELL_TEXT = 300
+_CODE = re.compile(r"\s*+(?:$|module|\w+/(?:x-)?(?:java|ecma)script)", re.IGNORECASE)
+_MOUNT_POINTS = "#app, #root, #__next, #__nuxt, #___gatsby, app-root, [ng-view], [ui-view]"
+_TEXT_TAGS = nh3.ALLOWED_TAGS - {"img", "area", "map"}
+_UNSEEN_TAGS = {"script", "style", "noscript", "template", "title", "svg", "iframe", "select"}
+
+
+class NotRendered(Exception):
+    """The plain HTML will have to do. The text is a notice that says why."""
+
+
+def wanted(document: Document, render: Render) -> bool:
+    if render is Render.AUTO:
+        return cpu.run(lambda: _script_built(document) and not _has_card(document))
+    return render is Render.ALWAYS
+
+
+def check(may_render: Callable[[], bool]) -> None:
+    """`may_render` may spend a quota, so it is asked only when there is a browser to use."""
+    if steps := browser.missing():
+        raise NotRendered(f"This page needs a browser to run its script. To render it, {steps}.")
+    if not may_render():
+        raise NotRendered("This page's script was not run: the plan allows no more renders now.")
+
+
+def render(client: Client, url: str) -> Document:
+    try:
+        page = browser.render(client.guard.connect, url)
+    except browser.RenderError as error:
+        raise NotRendered(
+            f"The page could not be rendered: {error}. This is what its plain HTML gives."
+        ) from None
+    html = page.html.encode(errors="replace")
+    return cpu.run(parsing.parse, html, page.url, "text/html; charset=utf-8")
+
+
+def inert(document: Document) -> str:
+    """A page's body as text and links, with nothing that runs or loads."""
+    body = document.root.find("body")
+    html = "" if body is None else etree.tostring(body, method="html", encoding="unicode")
+
+    def absolute(tag: str, name: str, value: str) -> str | None:
+        if name != "href":
+            return value
+        url = document.resolve(value)
+        return url if url and urls.is_web(url) else None
+
+    return nh3.clean(
+        html[:MAX_KEPT],
+        tags=_TEXT_TAGS,
+        clean_content_tags=_UNSEEN_TAGS,
+        attributes={"a": {"href"}, "td": {"colspan", "rowspan"}, "th": {"colspan", "rowspan"}},
+        attribute_filter=absolute,
+        link_rel="nofollow noopener noreferrer",
+    ).strip()
+
+
+def _script_built(document: Document) -> bool:
+    if not any(_CODE.match(script.get("type", "")) for script in document.root.iter("script")):
+        return False
+    body = document.root.find("body")
+    if body is None or len(text_of(body, _SHELL_TEXT * 2)) < _SHELL_TEXT:
+        return True
+    if "{{" in "".join(document.meta.get("og:title", [document.title or ""])):
+        return True
+    return any(len(text_of(mount, 100)) < 50 for mount in document.tree(_MOUNT_POINTS))
+
+
+def _has_card(document: Document) -> bool:
+    """A shell's logo or spinner is no card, and neither is a template that script fills in."""
+    card = preview.preview(document)
+    declared = not document.meta.keys().isdisjoint(("og:image", "twitter:image"))
+    if not (card.title and card.image and (declared or document.json_ld)):
+        return False
+    return not any(mark in card.title + card.image for mark in ("{{", "%7B%7B"))
