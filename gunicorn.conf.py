@@ -1,0 +1,35 @@
+"""One gevent worker, with the job runner inside it.
+
+The hooks import the app's modules late: only the worker may load them, after gevent's patching.
+"""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+wsgi_app = "app:create_app()"
+pythonpath = str(Path(__file__).parent)
+worker_class = "gevent"
+workers = 1
+worker_connections = 10_000  # Each open page holds one for its WebSocket.
+graceful_timeout = 10
+limit_request_line = 8190  # The most allowed: room for our longest URL as a parameter.
+control_socket_disable = True
+forwarded_allow_ips = ""  # LINKLOUPE_TRUSTED_PROXIES decides, and loopback earns no trust.
+loglevel = "warning"
+errorlog = "-"
+
+
+def post_worker_init(worker: Any) -> None:
+    import gevent
+
+    import app
+
+    def drain(number: int, frame: Any) -> None:
+        worker.handle_exit(number, frame)
+        gevent.spawn(app.stop)
+
+    sys.setswitchinterval(0.0002)  # The CPU thread hands the interpreter back to requests sooner.
+    app.start(*worker.sockets[0].getsockname()[:2])
+    signal.signal(signal.SIGTERM, drain)

@@ -1,0 +1,143 @@
+"""The Huey instance and every task: load a row, call `probe/`, store, publish.
+
+Tasks take ids and claim their row, so one that is queued twice, or whose row is gone, does nothing.
+"""
+
+import logging
+import time
+from functools import cache, partial
+
+from gevent.lock import Semaphore
+from huey import Huey, crontab
+
+from models import FetchError, Snapshot, Status
+from probe import client, page
+from runtime import events
+from runtime.runner import Runner, WakingStorage
+from store import db, entries, snapshots
+
+log = logging.getLogger(__name__)
+huey = Huey("linkloupe", storage_class=WakingStorage, results=False)
+
+LIVE = 10  # The priority of work that someone is watching.
+RETRY_WAITS = (1, 3)  # Seconds before the second and the third attempt.
+LONGEST_RETRY_WAIT = 20
+MOST_STARTS = 8  # A page that brings the process down each time must not do so for ever.
+
+_fetching: set[int] = set()
+backlog_lanes = Semaphore(8)
+
+
+@cache
+def runner() -> Runner:
+    return Runner(huey)
+
+
+def start() -> None:
+    runner().start()
+
+
+def stop() -> None:
+    """Take no more work. What is cut off is finished after the next start."""
+    runner().stop_flag.set()
+
+
+@huey.task(priority=LIVE)
+def fetch(snapshot_id: int) -> None:
+    snapshot = snapshots.claim(snapshot_id, time.time())
+    if snapshot is None:
+        return
+    _fetching.add(snapshot_id)
+    try:
+        _announce(snapshot_id)
+        _examine(snapshot)
+        _announce(snapshot_id)
+    finally:
+        _fetching.discard(snapshot_id)
+
+
+def wake_backlog() -> None:
+    """Open one more lane, if one is left: the backlog gets few workers, and live work the rest."""
+    if backlog_lanes.acquire(blocking=False):
+        work_off_backlog()
+
+
+@huey.task()
+def work_off_backlog() -> None:
+    try:
+        while snapshot_id := snapshots.next_in_backlog(time.time()):
+            wake_backlog()
+            fetch.call_local(snapshot_id)
+            time.sleep(0.001)  # A refusal takes no network, so nothing else would yield.
+    finally:
+        backlog_lanes.release()
+
+
+@huey.periodic_task(crontab())
+def sweep() -> None:
+    """Queue whatever our rows say is unfinished. Runs at start and then each minute."""
+    for snapshot_id in set(snapshots.started()) - _fetching:
+        snapshots.put_back(snapshot_id, time.time())
+    for snapshot_id, due_at in snapshots.awaited():
+        fetch.schedule((snapshot_id,), delay=max(0, due_at - time.time()))
+    wake_backlog()
+
+
+def _examine(snapshot: Snapshot) -> None:
+    try:
+        if snapshot.attempts > MOST_STARTS:
+            raise FetchError("interrupted", "The fetch was cut off too often. Try a refresh.")
+        on_status = partial(_advance, snapshot.id)
+        findings = page.examine(client.shared(), snapshot.url, snapshot.render, on_status)
+        with db.transaction():
+            snapshots.finish(snapshot.id, findings)
+            entries.follow(snapshot.id)
+    except FetchError as error:
+        _retry_or_fail(snapshot, error)
+    except Exception:
+        log.exception("Snapshot %d failed unexpectedly", snapshot.id)
+        fault = FetchError("internal", "Something went wrong on our side; the log has the cause.")
+        _retry_or_fail(snapshot, fault)
+
+
+def _retry_or_fail(snapshot: Snapshot, error: FetchError) -> None:
+    wait = None
+    # After a timeout, the user has waited long enough.
+    if error.passing and error.code != "timeout" and snapshot.attempts <= len(RETRY_WAITS):
+        wait = max(RETRY_WAITS[snapshot.attempts - 1], error.retry_after or 0)
+    with db.transaction():
+        if wait is None or wait > LONGEST_RETRY_WAIT:
+            snapshots.fail(snapshot.id, error)
+        else:
+            snapshots.put_back(snapshot.id, time.time() + wait)
+            fetch.schedule((snapshot.id,), delay=wait)
+        entries.follow(snapshot.id)
+
+
+def _advance(snapshot_id: int, status: Status) -> None:
+    snapshots.set_status(snapshot_id, status)
+    _announce(snapshot_id)
+
+
+def _announce(snapshot_id: int) -> None:
+    """Tell everyone who awaits a snapshot how it stands, and start what follows from its end."""
+    topic = f"snapshot:{snapshot_id}"
+    events.publish(topic, topic)
+    snapshot = snapshots.get(snapshot_id)
+    if snapshot is None:
+        return
+    ended = not snapshot.status.running
+    toast = _toast(snapshot) if ended and not snapshots.in_backlog(snapshot_id) else {}
+    if ended:
+        log.info("Snapshot %d is %s", snapshot_id, snapshot.status)
+    for entry_id, user_id in entries.follow(snapshot_id):
+        events.publish(user_id, f"entry:{entry_id}", status=snapshot.status, **toast)
+        if ended:
+            events.entry_fetched.send(entry_id)
+
+
+def _toast(snapshot: Snapshot) -> dict[str, str]:
+    if snapshot.failure:
+        return {"toast": f"Failed: {snapshot.failure.error}", "tone": "bad"}
+    title = snapshot.preview.title if snapshot.preview else None
+    return {"toast": f"Ready: {title or snapshot.url}", "tone": "good"}

@@ -1,0 +1,93 @@
+"""Say that something changed, to open pages and to requests that wait for it.
+
+An event names a topic, such as `entry:12`, on a channel, which is usually a user's id. A listener
+keeps only the latest event of each topic, so a slow one costs little memory and stalls nobody.
+"""
+
+import time
+from collections.abc import Callable, Collection, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from blinker import Signal
+from gevent.event import Event
+
+MOST_PENDING = 500
+EVERYTHING = "*"  # The topic that stands in for more events than a listener keeps.
+
+# Sent with an entry's id when its fetch has ended, for caches of what was derived from it.
+entry_fetched = Signal()
+
+
+class Listener:
+    def __init__(self, topics: Collection[str] | None) -> None:
+        self.closed = False
+        self._topics = topics
+        self._pending: dict[str, dict[str, Any]] = {}
+        self._arrived = Event()
+
+    def offer(self, topic: str, event: dict[str, Any]) -> None:
+        if self._topics is not None and topic not in self._topics:
+            return
+        if len(self._pending) >= MOST_PENDING:
+            self._pending = {EVERYTHING: {"topic": EVERYTHING}}
+        self._pending[topic] = event
+        self._arrived.set()
+
+    def take(self, timeout: float | None = None) -> list[dict[str, Any]]:
+        """The events since the last call, waiting for one if there is none."""
+        self._arrived.wait(timeout)
+        self._arrived.clear()
+        events, self._pending = list(self._pending.values()), {}
+        return events
+
+    def close(self) -> None:
+        self.closed = True
+        self._arrived.set()
+
+
+_listeners: dict[Hashable, set[Listener]] = {}
+
+
+@contextmanager
+def listen(channel: Hashable, topics: Collection[str] | None = None) -> Iterator[Listener]:
+    listener = Listener(topics)
+    _listeners.setdefault(channel, set()).add(listener)
+    try:
+        yield listener
+    finally:
+        _listeners[channel].discard(listener)
+        if not _listeners[channel]:
+            del _listeners[channel]
+
+
+def publish(channel: Hashable, topic: str, **details: Any) -> None:
+    """Never yields. Pages show a `toast` detail, in the `tone` good, warn or bad."""
+    event = {"topic": topic, **details}
+    for listener in _listeners.get(channel, ()):
+        listener.offer(topic, event)
+
+
+def wait(
+    channel: Hashable, topics: Collection[str], done: Callable[[], bool], seconds: float
+) -> bool:
+    """Hold on until `done()`, which is asked again after each event on `topics`."""
+    deadline = time.monotonic() + seconds
+    with listen(channel, topics) as listener:
+        while not done():
+            left = deadline - time.monotonic()
+            if left <= 0 or listener.closed:
+                return False
+            listener.take(left)
+    return True
+
+
+def disconnect(channel: Hashable) -> None:
+    """End a channel's listeners; a page that may still listen connects again."""
+    for listener in _listeners.get(channel, ()):
+        listener.close()
+
+
+def disconnect_all() -> None:
+    for channel in _listeners:
+        disconnect(channel)

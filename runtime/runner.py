@@ -1,0 +1,44 @@
+"""Huey inside the web process: a queue that wakes its workers, and a consumer without signals.
+
+The queue lives in memory. Our own rows say what is unfinished, and refill it at each start.
+"""
+
+from gevent.lock import Semaphore
+from huey import Huey
+from huey.consumer import Consumer
+from huey.storage import MemoryStorage
+
+WORKERS = 100  # Greenlets, which mostly wait for the network.
+
+
+class WakingStorage(MemoryStorage):  # type: ignore[misc]
+    """Hands a task to an idle worker at once, where Huey would poll for it."""
+
+    blocking = True
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._waiting = Semaphore(0)
+
+    def enqueue(self, data: bytes, priority: float | None = None) -> None:
+        super().enqueue(data, priority)
+        self._waiting.release()
+
+    def dequeue(self) -> bytes | None:
+        self._waiting.acquire()
+        data: bytes | None = super().dequeue()
+        return data
+
+
+class Runner(Consumer):  # type: ignore[misc]
+    def __init__(self, huey: Huey) -> None:
+        super().__init__(huey, workers=WORKERS, worker_type="greenlet")
+
+    def _set_signal_handlers(self) -> None:
+        """Signals are gunicorn's to handle."""
+
+    @property
+    def live_workers(self) -> int:
+        if self.stop_flag.is_set() or self.scheduler.dead:
+            return 0
+        return sum(not greenlet.dead for _, greenlet in self.worker_threads)

@@ -1,0 +1,177 @@
+// What script adds to pages that already work without it.
+//
+//   data-in-place     a link or form whose answer is merged into this page, with no reload
+//   data-auto-submit  a form that is sent as its fields change
+//   data-copy="text"  a button that copies
+//   data-slash        the field that the / key goes to
+//
+// After any merge, the document gets a "page:changed" event.
+const Page = (() => {
+  const TOAST_SECONDS = { plain: 5, long: 12 };
+  let latestVisit = 0;
+
+  function show(node) {
+    const toasts = document.getElementById("toasts");
+    toasts.append(node);
+    while (toasts.children.length > 3) toasts.firstElementChild.remove();
+    const long = node.matches(".bad, :has(a, button)");
+    setTimeout(() => node.remove(), 1000 * TOAST_SECONDS[long ? "long" : "plain"]);
+  }
+
+  function toast(text, tone = "") {
+    const node = document.createElement("div");
+    node.className = `toast ${tone}`;
+    node.textContent = text.length > 240 ? `${text.slice(0, 240)}…` : text;
+    show(node);
+  }
+
+  // With `keepInput`, what the person has typed, ticked or opened stays as it is.
+  function merge(old, fresh, { keepInput = false, keepFocused = keepInput } = {}) {
+    const theirs = (name, node) =>
+      name === "open" ||
+      (["value", "checked", "selected"].includes(name) &&
+        node.matches("input:not([type=hidden], [readonly]), textarea, option"));
+    Idiomorph.morph(old, fresh, {
+      ignoreActiveValue: keepFocused,
+      callbacks: { beforeAttributeUpdated: (name, node) => !(keepInput && theirs(name, node)) },
+    });
+    document.dispatchEvent(new Event("page:changed"));
+  }
+
+  const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+  const assets = (page) =>
+    [...page.querySelectorAll("script[src], link[rel=stylesheet]")].map(
+      (node) => node.getAttribute("src") ?? node.getAttribute("href"),
+    );
+
+  async function visit(url, request = {}, { typing = false, record = true } = {}) {
+    const mine = ++latestVisit;
+    let response, text;
+    try {
+      response = await fetch(url, { ...request, headers: { "X-In-Place": "1" } });
+      text = await response.text();
+    } catch {
+      return toast("The server cannot be reached. Try again in a moment.", "bad");
+    }
+    if (response.headers.get("Content-Type")?.includes("json")) {
+      return toast(JSON.parse(text).error, "bad");
+    }
+    const page = parse(text);
+    if (!page.getElementById("main")) return toast(`The server answered ${response.status}.`, "bad");
+    const notes = [...page.querySelectorAll("#toasts > *")];
+    const addressable = response.redirected || request.method !== "POST";
+    if (addressable && !assets(page).every((asset) => assets(document).includes(asset))) {
+      sessionStorage.toasts = JSON.stringify(notes.map((note) => note.outerHTML));
+      return location.assign(response.url);
+    }
+    notes.forEach(show);
+    if (mine !== latestVisit) return;
+    if (record && addressable && response.url !== location.href) {
+      history[typing ? "replaceState" : "pushState"](null, "", response.url);
+    }
+    document.title = page.title;
+    merge(document.getElementById("main"), page.getElementById("main"), { keepFocused: typing });
+    document.dispatchEvent(new Event("page:visited"));
+  }
+
+  async function send(form, submitter, typing = false) {
+    const fields = new FormData(form, submitter);
+    const action = submitter?.getAttribute("formaction") ?? form.getAttribute("action");
+    const method = submitter?.getAttribute("formmethod") ?? form.getAttribute("method");
+    const url = new URL(action ?? location.href, location.href);
+    if (method?.toLowerCase() !== "post") {
+      url.search = new URLSearchParams([...fields].filter(([, value]) => value !== ""));
+      return visit(url, {}, { typing });
+    }
+    if (form.ariaBusy) return;
+    form.ariaBusy = "true";
+    const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
+    await visit(url, { method: "POST", body });
+    form.ariaBusy = null;
+  }
+
+  async function copy(text) {
+    if (navigator.clipboard) {
+      await navigator.clipboard.writeText(text);
+    } else {
+      // Plain-HTTP hosts have no clipboard API.
+      const field = Object.assign(document.createElement("textarea"), { value: text });
+      document.body.append(field);
+      field.select();
+      document.execCommand("copy");
+      field.remove();
+    }
+    toast("Copied", "good");
+  }
+
+  function switchTheme() {
+    const root = document.documentElement;
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+    // Switching back to what the system shows means following the system again.
+    const age = root.dataset.theme === system ? 0 : 365 * 86400;
+    document.cookie = `theme=${root.dataset.theme}; path=/; max-age=${age}; samesite=lax`;
+    if (!age) delete root.dataset.theme;
+  }
+
+  function closeMenus(except) {
+    for (const menu of document.querySelectorAll("details.menu[open]")) {
+      if (!menu.contains(except)) menu.open = false;
+    }
+  }
+
+  document.addEventListener("submit", (event) => {
+    const form = event.target;
+    if (form.id === "theme-switch") {
+      event.preventDefault();
+      switchTheme();
+    } else if (form.matches("[data-in-place]") && !event.submitter?.matches("[data-download]")) {
+      event.preventDefault();
+      send(form, event.submitter);
+    }
+  });
+
+  document.addEventListener("click", (event) => {
+    closeMenus(event.target);
+    const copier = event.target.closest("[data-copy]");
+    const link = event.target.closest("a[data-in-place]");
+    if (copier) copy(copier.dataset.copy);
+    if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+      event.preventDefault();
+      visit(link.href);
+    }
+  });
+
+  let typingTimer;
+  document.addEventListener("input", ({ target: { form } }) => {
+    if (!form?.matches("[data-auto-submit]")) return;
+    clearTimeout(typingTimer);
+    typingTimer = setTimeout(() => send(form, null, true), 150);
+  });
+
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") {
+      event.target.closest("details.menu[open]")?.querySelector("summary").focus();
+      closeMenus(null);
+    } else if (event.key === "/" && !event.target.matches("input, textarea, select")) {
+      const field = document.querySelector("[data-slash]");
+      if (field) event.preventDefault();
+      field?.focus();
+    }
+  });
+
+  document.addEventListener("mouseover", ({ target }) => {
+    if (target.matches?.("time[datetime]")) target.title = new Date(target.dateTime).toLocaleString();
+  });
+
+  addEventListener("popstate", () => visit(location.href, {}, { record: false }));
+
+  // The server cuts days and reads dates in the viewer's time zone.
+  document.cookie = `tz=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
+
+  document.querySelectorAll("#toasts > *").forEach(show);
+  for (const html of JSON.parse(sessionStorage.toasts ?? "[]")) show(parse(html).body.firstChild);
+  delete sessionStorage.toasts;
+
+  return { toast, merge, parse, visit };
+})();

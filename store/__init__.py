@@ -1,0 +1,1 @@
+"""The only SQL: connections, migrations, and a module for each table's queries."""

@@ -1,0 +1,34 @@
+"""The JSON API. Each module's `blueprint` is mounted under /api/v1 and described in OpenAPI."""
+
+from typing import Any
+
+from flask import Flask, jsonify
+from flask_smorest import Api
+
+from web import addresses, auth, discovery
+from web.api.shapes import ErrorSchema
+
+DESCRIPTION = """Send `Authorization: Bearer KEY` and JSON. A call that starts work answers 202 while
+it runs and 200 when it is finished; `?wait=SECONDS` holds the answer until then."""
+
+
+class LinkloupeApi(Api):  # type: ignore[misc]
+    ERROR_SCHEMA = ErrorSchema
+
+
+def install(app: Flask) -> None:
+    app.config.update(API_TITLE="Linkloupe", API_VERSION="1", OPENAPI_VERSION="3.1.0")
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    api = LinkloupeApi(
+        app, spec_kwargs={"info": {"description": DESCRIPTION}, "security": [{"key": []}]}
+    )
+    api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
+    for blueprint in discovery.blueprints(__name__):
+        api.register_blueprint(
+            blueprint, url_prefix=addresses.API_PREFIX, name=f"api_{blueprint.name}"
+        )
+
+    @app.get(f"{addresses.API_PREFIX}/openapi.json")
+    @auth.public
+    def openapi() -> Any:
+        return jsonify(api.spec.to_dict())

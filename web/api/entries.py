@@ -1,0 +1,65 @@
+"""Submitting, reading and refreshing one entry."""
+
+from typing import Any
+
+from marshmallow import Schema, fields
+
+from actions import entries
+from models import Render
+from web import auth
+from web.api.entry_shapes import EntrySchema, show_entry
+from web.api.shapes import Count, Routes, WaitArgs
+
+blueprint = Routes("entries", __name__, description="A URL in your history.")
+
+
+class RefreshSchema(Schema):
+    check = Count("How many of the page's links to check in all; by default the first 10.")
+    render = fields.Enum(Render, by_value=True)
+
+
+class SubmissionSchema(RefreshSchema):
+    url = fields.String(required=True)
+    tags = fields.List(fields.String())
+
+
+def settled(entry_id: int, seconds: float) -> tuple[dict[str, Any], int]:
+    """An entry once its work has ended (200), or as it stands after `seconds` (202)."""
+    entry = entries.wait_for_fetch(auth.user(), entry_id, seconds)
+    return show_entry(entry), 202 if entry.status.running else 200
+
+
+@blueprint.post("/entries")
+@blueprint.arguments(SubmissionSchema)
+@blueprint.arguments(WaitArgs, location="query")
+@blueprint.response(200, EntrySchema)
+@blueprint.alt_response(202, schema=EntrySchema, success=True)
+def submit(body: dict[str, Any], query: dict[str, Any]) -> Any:
+    """Submit a URL
+
+    The same URL again gives the same entry, and reuses a snapshot of the last ten minutes.
+    """
+    entry = entries.submit(auth.user(), body.pop("url"), **body)
+    return settled(entry.id, query["wait"])
+
+
+@blueprint.get("/entries/<int:entry_id>")
+@blueprint.arguments(WaitArgs, location="query")
+@blueprint.response(200, EntrySchema)
+def read(query: dict[str, Any], entry_id: int) -> Any:
+    """Read an entry"""
+    return settled(entry_id, query["wait"])[0]
+
+
+@blueprint.post("/entries/<int:entry_id>/refresh")
+@blueprint.arguments(RefreshSchema, required=False)
+@blueprint.arguments(WaitArgs, location="query")
+@blueprint.response(200, EntrySchema)
+@blueprint.alt_response(202, schema=EntrySchema, success=True)
+def refresh(body: dict[str, Any], query: dict[str, Any], entry_id: int) -> Any:
+    """Fetch an entry again
+
+    If the fetch fails, the last good preview stays.
+    """
+    entries.refresh(auth.user(), entry_id, **body)
+    return settled(entry_id, query["wait"])

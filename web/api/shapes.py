@@ -1,0 +1,97 @@
+"""The fields and schemas that many routes share."""
+
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, Literal
+
+from flask_smorest import Blueprint
+from marshmallow import Schema, ValidationError, fields, post_load, validate
+from webargs.flaskparser import FlaskParser
+
+from models import Window
+
+LONGEST_WAIT = 25
+
+
+class Parser(FlaskParser):
+    def _raw_load_json(self, req: Any) -> Any:
+        # A body is JSON whatever its Content-Type says, as `curl -d` sends another.
+        return req.get_json(force=True) if req.get_data() else {}
+
+
+class Routes(Blueprint):  # type: ignore[misc]
+    ARGUMENTS_PARSER = Parser()
+
+
+class Time(fields.AwareDateTime):
+    """Seconds since the epoch inside, ISO 8601 outside. A time without a zone is in UTC."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(default_timezone=UTC, **options)
+
+    def _serialize(self, value: Any, attr: str | None, obj: Any, **kwargs: Any) -> str | None:
+        return None if value is None else iso(value)
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        moment = super()._deserialize(value, attr, data, **kwargs)
+        if not 1970 <= moment.year <= 9998:
+            raise ValidationError("The year must be from 1970 to 9998.")
+        return moment.timestamp()
+
+
+class Count(fields.Field[int | Literal["all"]]):
+    def __init__(self, description: str, **options: Any) -> None:
+        either = [{"type": "integer", "minimum": 0}, {"const": "all"}]
+        super().__init__(metadata={"description": description, "oneOf": either}, **options)
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        if value == "all" or (type(value) is int and value >= 0):
+            return value
+        raise ValidationError('Give a whole number from 0 up, or "all".')
+
+
+class ErrorSchema(Schema):
+    error = fields.String(required=True, metadata={"description": "A sentence for people."})
+    code = fields.String(required=True, metadata={"description": "A stable name for programs."})
+
+
+class ListArgs(Schema):
+    """Loads as a dict whose `window` replaces `offset` and `limit`. Subclass it to add filters."""
+
+    offset = fields.Integer(load_default=0, validate=validate.Range(0, 10**9))
+    limit = fields.Integer(load_default=50, validate=validate.Range(1, 1000))
+
+    @post_load
+    def _window(self, args: dict[str, Any], **_: Any) -> dict[str, Any]:
+        args["window"] = Window(args.pop("offset"), args.pop("limit"))
+        return args
+
+
+class WaitArgs(Schema):
+    wait = fields.Float(
+        load_default=0,
+        validate=validate.Range(min=0),
+        metadata={"description": f"Seconds to wait for the work to end; {LONGEST_WAIT} at most."},
+    )
+
+    @post_load
+    def _cap(self, args: dict[str, Any], **_: Any) -> dict[str, Any]:
+        return args | {"wait": min(args["wait"], LONGEST_WAIT)}
+
+
+@cache
+def list_of(item: type[Schema]) -> type[Schema]:
+    """The schema of `{"items": [...], "total": n}`."""
+    parts: dict[str, Any] = {
+        "items": fields.List(fields.Nested(item), required=True),
+        "total": fields.Integer(required=True),
+    }
+    return Schema.from_dict(parts, name=item.__name__.removesuffix("Schema") + "List")
+
+
+def iso(moment: float) -> str:
+    return (
+        datetime.fromtimestamp(moment, UTC)
+        .isoformat(timespec="milliseconds")
+        .replace("+00:00", "Z")
+    )

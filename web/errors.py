@@ -1,0 +1,78 @@
+"""Every failure becomes a sentence: JSON for the API, a page or a toast for people."""
+
+import logging
+import math
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+from flask import Flask, Response, jsonify, make_response, render_template, request
+from werkzeug.exceptions import HTTPException, MethodNotAllowed
+
+from models import Refusal
+from web import addresses
+
+log = logging.getLogger(__name__)
+
+SENTENCES = {
+    404: "There is nothing at this address.",
+    500: "Something went wrong on our side; the log has the cause.",
+}
+
+
+def install(app: Flask) -> None:
+    app.register_error_handler(Refusal, answer)
+    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(sqlite3.OperationalError, _database_error)
+    app.register_error_handler(OverflowError, _number_too_large)
+    app.register_error_handler(UnicodeEncodeError, _broken_text)
+
+
+def answer(refusal: Refusal) -> Response:
+    if addresses.is_api() or "X-In-Place" in request.headers:
+        response = jsonify(error=refusal.message, code=refusal.code)
+    else:
+        response = make_response(render_template("error.html", refusal=refusal))
+    response.status_code = refusal.status
+    if refusal.retry_after is not None:
+        response.headers["Retry-After"] = str(max(1, math.ceil(refusal.retry_after)))
+    if refusal.status == 401 and addresses.is_api():
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def _http_error(error: HTTPException) -> Response:
+    status = error.code or 500
+    code, message = error.name.lower().replace(" ", "_"), SENTENCES.get(status, error.description)
+    if problems := getattr(error, "data", {}).get("messages"):
+        code, message = "invalid_input", " ".join(_describe(problems))
+    elif status == 413:
+        code = "too_large"
+        message = f"That is too large: the limit is {request.max_content_length:,} bytes."
+    response = answer(Refusal(code, message or error.name, status))
+    if isinstance(error, MethodNotAllowed):
+        response.allow.update(error.valid_methods or ())
+    return response
+
+
+def _describe(problems: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    """Flatten marshmallow's tree of messages, whose first level is where the input came from."""
+    if isinstance(problems, dict):
+        for name, inner in problems.items():
+            yield from _describe(inner, path if name == "_schema" else (*path, str(name)))
+    else:
+        yield f"{'.'.join(path[1:] or path)}: {' '.join(map(str, problems))}"
+
+
+def _database_error(error: sqlite3.OperationalError) -> Response:
+    log.error("The database failed", exc_info=error)
+    message = f"The database failed ({error}), so nothing was changed."
+    return answer(Refusal("database_unavailable", message, 503))
+
+
+def _number_too_large(error: OverflowError) -> Response:
+    return answer(Refusal("invalid_input", "A number in the request is too large."))
+
+
+def _broken_text(error: UnicodeEncodeError) -> Response:
+    return answer(Refusal("invalid_input", "Some text in the request is not valid Unicode."))

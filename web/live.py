@@ -1,0 +1,61 @@
+"""The WebSocket that tells a user's open pages what changed.
+
+Each message is a JSON list of events. A page answers by loading the fragments that show those
+topics, through the ordinary routes, so markup and access rules exist once.
+"""
+
+import json
+import socket
+from contextlib import suppress
+
+import gevent
+from flask import Flask, request
+from flask_sock import Sock
+from simple_websocket import ConnectionClosed, Server
+
+from runtime import events
+from web import auth
+
+PAUSE = 0.02  # Events that come faster are sent together.
+SEND_TIMEOUT = 10
+
+
+def install(app: Flask) -> None:
+    app.config["SOCK_SERVER_OPTIONS"] = {"ping_interval": 25, "max_message_size": 1024}
+    app.before_request(_decline_compression)
+    Sock(app).route("/app/live")(live)
+
+
+def live(ws: Server) -> None:
+    with events.listen(auth.user().id) as listener:
+        reader = gevent.spawn(_read_until_closed, ws, listener)
+        try:
+            _send(ws, [{"topic": "connected"}])
+            while not listener.closed:
+                if batch := listener.take():
+                    _send(ws, batch)
+                    gevent.sleep(PAUSE)
+        finally:
+            reader.kill(block=False)
+
+
+def _send(ws: Server, batch: list[dict[str, object]]) -> None:
+    try:
+        with gevent.Timeout(SEND_TIMEOUT, TimeoutError):
+            ws.send(json.dumps(batch))
+    except OSError:  # The other side has gone, or does not read.
+        with suppress(OSError):
+            ws.sock.shutdown(socket.SHUT_RDWR)
+        raise ConnectionClosed from None
+
+
+def _read_until_closed(ws: Server, listener: events.Listener) -> None:
+    with suppress(ConnectionClosed):
+        while True:
+            ws.receive()
+    listener.close()
+
+
+def _decline_compression() -> None:
+    """It would cost about 90 KB for each open socket."""
+    request.environ.pop("HTTP_SEC_WEBSOCKET_EXTENSIONS", None)

@@ -1,0 +1,26 @@
+"""What pages share in moving about: paging, and going back after a form."""
+
+from flask import flash, redirect, request
+from werkzeug import Response
+
+from models import Window
+from web import addresses
+
+
+def window(size: int, parameter: str = "page") -> Window:
+    """The part of a list that the address asks for; pages count from 1."""
+    number = min(max(request.args.get(parameter, 1, type=int), 1), 10**7)
+    return Window((number - 1) * size, size)
+
+
+def go(path: str, toast: str | None = None) -> Response:
+    """End a form's request by sending the browser on."""
+    if toast:
+        flash(toast, "good")
+    return redirect(path, 303)
+
+
+def back(toast: str | None = None, otherwise: str = "/") -> Response:
+    """End a form's request on the page that held the form."""
+    _, _, rest = (request.referrer or "").partition("://")
+    return go(addresses.local("/" + rest.partition("/")[2] if rest else None, otherwise), toast)

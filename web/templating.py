@@ -1,0 +1,70 @@
+"""Filters and globals that every template can use."""
+
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Flask, current_app, request, url_for
+from markupsafe import Markup
+
+import urls
+from web import addresses
+
+YEAR = 365 * 86400
+UNITS = (("year", YEAR), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def install(app: Flask) -> None:
+    app.config["SEND_FILE_MAX_AGE_DEFAULT"] = YEAR
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    for function in (asset, icon, with_args, addresses.image_src, addresses.base_url):
+        app.add_template_global(function)
+    for function in (ago, number, counted, bare, urls.site):
+        app.add_template_filter(function)
+
+
+def asset(name: str) -> str:
+    """The address of a static file, which changes with the file."""
+    changed = (Path(str(current_app.static_folder)) / name).stat().st_mtime
+    return url_for("static", filename=name, v=int(changed))
+
+
+def icon(name: str) -> Markup:
+    """One of the symbols in `templates/icons.html`."""
+    return Markup('<svg class="icon" aria-hidden="true"><use href="#i-{}"/></svg>').format(name)
+
+
+def with_args(path: str | None = None, **changes: Any) -> str:
+    """A path with this request's query, some parameters changed; None removes one."""
+    merged = {**request.args.to_dict(flat=False), **changes}
+    query = urlencode({k: v for k, v in merged.items() if v not in (None, "", [""])}, doseq=True)
+    return (path or request.path) + (f"?{query}" if query else "")
+
+
+def ago(moment: float) -> Markup:
+    """A time as "3 hours ago" or "in 2 days"; the script adds the viewer's own clock time."""
+    seconds = time.time() - moment
+    words = "just now" if seconds > -1 else "in a moment"
+    for unit, size in UNITS:
+        if abs(seconds) >= size * 0.95:
+            span = counted(round(abs(seconds) / size), unit)
+            words = f"{span} ago" if seconds > 0 else f"in {span}"
+            break
+    stamp = datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
+    return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(stamp, words)
+
+
+def number(value: float) -> str:
+    return f"{value:,}"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def bare(url: str) -> str:
+    """An address as people say it: without the scheme or a lone slash."""
+    rest = url.partition("://")[2] or url
+    return rest.removesuffix("/") if rest.count("/") == 1 else rest
