@@ -34,10 +34,11 @@ def start(host: str, port: int) -> None:
     gc.freeze()  # What is loaded by now stays, so collections need not walk it.
     shown = {"0.0.0.0": "localhost", "::": "localhost"}.get(host, host)
     served = f"http://[{shown}]:{port}" if ":" in shown else f"http://{shown}:{port}"
-    address = settings.get().base_url or served
-    print(f"Linkloupe is running at {address}", flush=True)
+    greeting = f"Linkloupe is running at {served}"
     if token := accounts.setup_token():
-        print(f"Create the admin with this one-time link: {address}/app/setup/{token}", flush=True)
+        link = f"{settings.get().base_url or served}/app/setup/{token}"
+        greeting += f"\nCreate the admin with this one-time link: {link}"
+    print(greeting, flush=True)
 
 
 def stop() -> None:

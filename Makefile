@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+BENCHES ?= $(filter-out __init__ harness,$(basename $(notdir $(wildcard bench/*.py))))
+
+.PHONY: run test lint format coverage bench wheel-check
+
+run: .venv/.run
+	$(BIN)/python . serve
+
+test: .venv/.dev
+	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/mypy gunicorn.conf.py
+
+format: .venv/.dev
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+coverage: .venv/.dev
+	$(BIN)/pytest -n auto --dist loadfile --cov --cov-report=term:skip-covered --cov-report=html
+
+bench: .venv/.dev .venv/.bench
+	for name in $(BENCHES); do $(BIN)/python -m bench.$$name || exit; done
+
+wheel-check: .venv/.dev
+	$(BIN)/python -m tests.support.installed
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.run: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[render]"
+	touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

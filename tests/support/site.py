@@ -1,0 +1,119 @@
+"""A small web site whose answers a test sets."""
+
+import io
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from PIL import Image
+
+
+@dataclass
+class Reply:
+    body: str | bytes = ""
+    status: int = 200
+    type: str = "text/html; charset=utf-8"
+    headers: dict = field(default_factory=dict)
+    delay: float = 0
+    gate: threading.Event | None = None  # The answer is held until this is set.
+
+
+@dataclass
+class Request:
+    method: str
+    target: str  # Path and query.
+    headers: dict
+    body: bytes
+
+
+def redirect(to, status=302):
+    return Reply(status=status, headers={"Location": to})
+
+
+def picture(size=(1200, 630), colour="teal", format="PNG"):
+    data = io.BytesIO()
+    Image.new("RGB", size, colour).save(data, format)
+    return Reply(data.getvalue(), type=f"image/{format.lower()}")
+
+
+def html(title="A page", head="", body=""):
+    return f'<!doctype html><html lang="en"><title>{title}</title>{head}<body>{body}</body></html>'
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def answer(self):
+        site = self.server.site
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.command, self.path, self.headers, sent)
+        site.requests.append(request)
+        reply = site.routes.get(self.path.partition("?")[0], Reply("Not found", 404))
+        reply = reply(request) if callable(reply) else reply
+        reply = reply if isinstance(reply, Reply) else Reply(reply)
+        time.sleep(reply.delay)
+        if reply.gate:
+            reply.gate.wait(60)
+        body = reply.body.encode() if isinstance(reply.body, str) else reply.body
+        self.send_response(reply.status)
+        for name, value in {"Content-Type": reply.type, **reply.headers}.items():
+            self.send_header(name, value)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    do_GET = do_HEAD = do_POST = answer
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+
+    def log_message(self, *_):
+        pass
+
+
+class Listener(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
+class Site:
+    """Set `site["/path"]` to HTML, a Reply, or a function from a Request to either."""
+
+    def __init__(self, host="127.0.0.1"):
+        self.routes = {}
+        self.requests = []
+        self._server = Listener((host, 0), Handler)
+        self._server.site = self
+        self.origin = f"http://{host}:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __setitem__(self, path, reply):
+        self.routes[path] = reply
+
+    def url(self, path="/"):
+        return self.origin + path
+
+    def hits(self, path):
+        return sum(request.target.partition("?")[0] == path for request in self.requests)
+
+    def article(self, path="/article", title="Growing tomatoes", body=""):
+        """Serve a page with a full card, and give its address."""
+        self["/cover.png"] = picture()
+        self["/icon.png"] = picture((32, 32), "orange")
+        self[path] = html(
+            title,
+            f'<meta property="og:title" content="{title}">'
+            '<meta property="og:description" content="Water early, stake loosely, pick often.">'
+            f'<meta property="og:image" content="{self.url("/cover.png")}">'
+            '<link rel="icon" href="/icon.png">',
+            f"<h1>{title}</h1>{body}",
+        )
+        return self.url(path)
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
