@@ -36,7 +36,9 @@ def by_ids(ids: Iterable[int | None]) -> dict[int, Snapshot]:
 
 
 def share_facts(snapshot_id: int) -> dict[str, Any]:
-    facts = db.value("SELECT share_facts FROM snapshot_content WHERE snapshot_id = ?", [snapshot_id])
+    facts = db.value(
+        "SELECT share_facts FROM snapshot_content WHERE snapshot_id = ?", [snapshot_id]
+    )
     return dict(json.loads(facts or "{}"))
 
 

@@ -90,7 +90,17 @@ def show_snapshot(snapshot: Snapshot) -> dict[str, Any]:
 
 
 def show_entries(entries: Sequence[Entry]) -> list[dict[str, Any]]:
-    own = ("id", "url", "status", "failure", "submitted_at", "deleted_at", "title", "render", "tags")
+    own = (
+        "id",
+        "url",
+        "status",
+        "failure",
+        "submitted_at",
+        "deleted_at",
+        "title",
+        "render",
+        "tags",
+    )
     return [_attributes(entry, *own) | _found(entry.snapshot) for entry in entries]
 
 
