@@ -1,4 +1,4 @@
-"""Who wrote a page. A site that names itself as the author names nobody."""
+"""Who wrote a page. A person's name wins over a site's, a desk's or an account's."""
 
 import re
 from collections.abc import Iterator
@@ -13,38 +13,47 @@ from extract.titles import names_host
 MOST = 10
 
 _APART = "\x1e"  # Joins the names that one rule found together.
-_AUTHOR_MARK = re.compile(r"author(?!i[tz])|byline|by-line|autor(?![a-h])|auteur|writer|\bfn\b")
-_NOT_NAME_MARK = re.compile(r"bio\b|desc|avatar|photo|image|job|role|position|social|date|label")
+_AUTHOR_MARK = re.compile(
+    r"author(?!i[tz])|byline|by-line|autor(?![a-h])|auteur|writer|posted-?by|username|verfasser"
+)
+_NOT_NAME_MARK = re.compile(r"bio\b|desc|avatar|photo|image|job|role|position|social|label")
 _PROFILE_PATH = re.compile(
     r"[/?&](?:authors?|autor(?:en|in|es|i|e)?|auteurs?|journalists?|writers?|contributors?|by"
     r"|columnists?|reporters?)[/=][^/]|[?&]author_?id=",
     re.IGNORECASE,
 )
 _META_NAME = re.compile(r"(?:^|[-_.:])(?:authors?(?:[-_.:]?name)?|byline)$")
-_OPENS_WITH_CUE = re.compile(rf"(?:^|[|·•] ?|[-–—/] |\d[,.]? )((?:{names.CUE}).+)", re.IGNORECASE)
-_TWITTER_LABEL = re.compile(rf"(?:{names.CUE})", re.IGNORECASE)
+_CUED = re.compile(rf"(?:^|[|·•] ?|[-–—/] |\d[,.]? (?:[ap]m |uhr )?)({names.CUE})(.+)", re.I)
+_CUE = re.compile(names.CUE, re.IGNORECASE)
 
 
 def author(sources: Sources, site: str | None) -> str | None:
+    """The names, joined by commas."""
     site_key = letters(site or "")
 
     def is_site(name: str) -> bool:
         key = letters(name)
-        branded = len(site_key) > 3 and site_key in key
-        return key == site_key or branded or names_host(name, sources.host)
+        branded = key == site_key or (len(site_key) > 3 and site_key in key)
+        return branded or names_host(name, sources.host)
 
-    def read(value: str) -> str | None:
-        bylines = value[:4000].split(_APART)[:MOST]
-        found = [name for byline in bylines for name in names.people(byline)]
-        # A personal site goes by its writer's name; that is found by the last rule.
-        return _joined([name for name in found if not is_site(name)])
+    def persons(value: str) -> str | None:
+        if sources.host and f"{sources.host})" in value:
+            return None
+        return _joined([n for n in _people(value) if names.is_person(n) and not is_site(n)])
 
-    rules = _DECLARED if sources.is_home else (*_DECLARED, *_INFERRED)
-    return first(sources, rules, read) or first(sources, [_json_ld_people], _read_owner)
+    def anybody(value: str) -> str | None:
+        # A personal site goes by its writer's name, but a brand is no author.
+        people = (name for name in _people(value) if not names.is_company(name))
+        return _joined([name for name in people if names.is_person(name) or not is_site(name)])
+
+    if declared := first(sources, _DECLARED, persons):
+        return declared
+    shown = None if sources.is_home else first(sources, _SHOWN, anybody)
+    return (shown and persons(shown)) or first(sources, _DECLARED, anybody) or shown
 
 
-def _read_owner(value: str) -> str | None:
-    return _joined([name for name in names.people(value) if names.is_full_name(name)])
+def _people(value: str) -> list[str]:
+    return [name for byline in value[:4000].split(_APART)[:MOST] for name in names.people(byline)]
 
 
 def _joined(people: list[str]) -> str | None:
@@ -61,20 +70,13 @@ def _json_ld(key: str) -> Rule:
     return rule
 
 
-def _json_ld_people(sources: Sources) -> Iterator[str]:
-    for items in sources.json_ld.values("author"):
-        for item in items:
-            if isinstance(item, dict) and "person" in schema.types(item):
-                yield schema.text(item, "name")
-
-
 def _is_organisation(item: schema.Node | str) -> bool:
     return isinstance(item, dict) and "person" not in (kind := schema.types(item)) and "org" in kind
 
 
 def _meta(listed: str) -> Rule:
     """Several tags of one name are several authors."""
-    return lambda sources: (_APART.join(sources.meta(name)) for name in listed.split())
+    return lambda sources: filter(None, (_APART.join(sources.meta(n)) for n in listed.split()))
 
 
 def _meta_by_name(sources: Sources) -> Iterator[str]:
@@ -85,10 +87,7 @@ def _meta_by_name(sources: Sources) -> Iterator[str]:
 
 def _twitter_label(sources: Sources) -> Iterator[str]:
     for n in "12":
-        if any(
-            _TWITTER_LABEL.fullmatch(f"{label[:40]} ")
-            for label in sources.meta(f"twitter:label{n}")
-        ):
+        if any(_CUE.fullmatch(f"{label[:40]} ") for label in sources.meta(f"twitter:label{n}")):
             yield from sources.meta(f"twitter:data{n}")
 
 
@@ -96,20 +95,26 @@ def _has_full_name(byline: str) -> bool:
     return any(map(names.is_full_name, names.people(byline)[:1]))
 
 
+def _could_be_name(byline: str) -> bool:
+    return any(" " not in name or names.is_full_name(name) for name in names.people(byline)[:1])
+
+
 def _byline(sources: Sources) -> Iterator[str]:
     """Links to a writer's profile and elements marked as a byline, nearest the headline first."""
     for spot in sources.content.spots:
-        if _is_profile_link(spot):
-            yield text_of(spot.element, 100)
+        if _is_profile_link(spot, sources.host):
+            yield from filter(_could_be_name, [text_of(spot.element, 100)])
         elif _AUTHOR_MARK.search(spot.marks) and not _NOT_NAME_MARK.search(spot.marks):
-            yield from _marked_names(spot)
+            yield from filter(_could_be_name, _marked_names(spot))
 
 
-def _is_profile_link(spot: Spot) -> bool:
+def _is_profile_link(spot: Spot, host: str) -> bool:
     if spot.element.tag != "a":
         return False
-    rels = spot.element.get("rel", "").split()
-    return "author" in rels or _PROFILE_PATH.search(spot.element.get("href", "")[:500]) is not None
+    href = spot.element.get("href", "")[:500]
+    on_site = "//" not in href or host in href
+    by_path = on_site and _PROFILE_PATH.search(href) is not None
+    return by_path or "author" in spot.element.get("rel", "").split()
 
 
 def _marked_names(spot: Spot) -> Iterator[str]:
@@ -119,19 +124,32 @@ def _marked_names(spot: Spot) -> Iterator[str]:
         marks = part.get("class", "").lower()
         if "name" in marks or "fn" in marks.split() or "author" in part.get("rel", ""):
             yield text_of(part, 100)
-    text = text_of(spot.element, 200)
     links = [text_of(part, 100) for part in parts if part.tag == "a"]
     yield from filter(_has_full_name, links[:2])
-    if cue := _OPENS_WITH_CUE.search(text):
-        yield cue[1]
+    text = text_of(spot.element, 200)
+    if cued := _CUED.search(text):
+        yield cued[2]
     elif len(text) < 80 and (_has_full_name(text) or (" " not in text and "author" in spot.marks)):
         yield text
 
 
 def _cued_lines(sources: Sources) -> Iterator[str]:
-    for line in sources.content.edge_lines(120):
-        if (cue := _OPENS_WITH_CUE.search(line.text)) and _has_full_name(cue[1]):
-            yield cue[1]
+    """Unmarked bylines. A lone word is a name only if little else could follow the cue."""
+    for line in sources.content.credit_lines(150):
+        if cued := _CUED.search(line):
+            cue, rest = cued.groups()
+            certain = " " in cue.strip() or cued.start() > 0 or (rest.istitle() and " " not in rest)
+            if _has_full_name(rest) or (certain and _could_be_name(rest)):
+                yield _set_apart(sources, rest)
+
+
+def _set_apart(sources: Sources, byline: str) -> str:
+    """The start of a byline, if a link or emphasis shows where the name ends."""
+    for spot in sources.content.spots:
+        name = _CUE.sub("", (spot.element.text or "")[:80].strip(), count=1)
+        if " " in name and byline.startswith(f"{name} ") and _has_full_name(name):
+            return name if len(names.people(byline)) == 1 else byline
+    return byline
 
 
 _DECLARED: tuple[Rule, ...] = (
@@ -144,4 +162,4 @@ _DECLARED: tuple[Rule, ...] = (
     _json_ld("creator"),
     _meta_by_name,
 )
-_INFERRED: tuple[Rule, ...] = (microdata("author", "name"), _byline, _cued_lines)
+_SHOWN: tuple[Rule, ...] = (microdata("author", "name"), _byline, _cued_lines)

@@ -1,39 +1,44 @@
 """The story that a page tells, without the menus, comments and teasers around it.
 
-Rules that fall back on the content read it outwards from the headline, since that is where a
-byline, a date and the leading picture stand.
+A byline, a date and the leading picture stand near the headline or just after the prose. Only
+those parts are read, which is both quick and a guard against the names and dates that the middle
+of a story mentions.
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from lxml import etree
 
-from extract.text import INLINE, SILENT, letters, text_of
+from extract import landmarks
+from extract.text import INLINE, SILENT
 from parsing import Document, Element
 
-_MOST_ELEMENTS = 8000
-_MARGIN = 600  # Characters before the headline and after the story that still belong to it.
+_MOST_STEPS = 5000
+_LONGEST_LINE = 5000
+# In characters of text:
+_BEFORE = 400  # Read before the headline.
+_OPENING = 1200  # Read of the prose before skipping to its end.
+_AFTER = 600  # Read after the prose; four times as much inside the same <article>.
+
 _SKIPPED_TAGS = SILENT | {"head", "nav", "button", "textarea", "dialog", "blockquote", "pre"}
 _OTHER_MATTER = re.compile(
     r"comment(?!ary)|kommentar|comentario|disqus|related|recommend|similar|trending|popular"
     r"|most-?(?:read|viewed)|recent|latest|read-?(?:more|next)|more-(?:stories|from|news)|sidebar"
-    r"|widget[-_]area|\bnav(?:bar|i|igation)?\b|menu|breadcrumb|cookie|consent|modal|newsletter"
-    r"|promo|advert|sponsor|outbrain|taboola|ticker|caption|credit|copyright|wm-ipp"
+    r"|widget[-_]area|nav(?:bar|i|igation)?\b|menu|breadcrumb|cookie|consent|modal|newsletter"
+    r"|promo|advert|sponsor|outbrain|taboola|ticker|citation"
 )
+_CAPTION = re.compile(r"caption|credit|copyright")
 _FURNITURE_TAGS = frozenset({"header", "footer", "aside"})
-_FURNITURE = re.compile(
-    r"(?:^|\s|site-|page-|main-|global-)(?:header|footer|masthead|topbar)(?:\s|$)"
-)
+_FURNITURE = re.compile(r"(?:(?:site|page|main|global)-)?(?:header|footer|masthead|topbar)")
 
 
 class Spot(NamedTuple):
     offset: int  # Characters of text from the headline; negative before it.
     element: Element
-    marks: str  # Its class and id, in lower case.
+    marks: str
 
 
 class Line(NamedTuple):
@@ -42,126 +47,153 @@ class Line(NamedTuple):
 
 
 class Content:
-    """`spots` and `lines` come nearest to the headline first."""
+    """`spots` (elements) and `lines` (of text) come nearest to the headline first."""
 
     def __init__(self, document: Document, titles: list[str]) -> None:
-        self.headline = headline(document, titles)
-        self._prose = _densest_block(document.root)
-        anchors = [e for e in (self.headline, self._prose) if e is not None]
-        self._spine = {part for anchor in anchors for part in (anchor, *anchor.iterancestors())}
-        self._story = self._find_story()
-        self._spots: list[tuple[int, Element, str]] = []
-        self._lines: list[tuple[int, str]] = []
-        self._start = self._end = -1
-        length = self._read(document.root)
-        start = max(self._start, 0)
-        self.length = (self._end if self._end > start else length) - start
-        span = range(start - _MARGIN, start + self.length + _MARGIN)
-        spots = (Spot(at - start, e, marks) for at, e, marks in self._spots if at in span)
-        lines = (Line(at - start, text) for at, text in self._lines if at in span)
+        self.headline = landmarks.headline(document, titles)
+        reader = _Reader(self.headline, landmarks.prose(document.root))
+        reader.read(document.root)
+        start = reader.start or 0
+        if self.headline is None:
+            start = next((at for at, text in reader.lines if _repeats(text, titles)), start)
+        self.length = max((reader.end or 0) - start, 0) or reader.position - start
+        earliest = start - _BEFORE
+        spots = [Spot(at - start, e, marks) for at, e, marks in reader.spots if at > earliest]
+        lines = [Line(at - start, text) for at, text in reader.lines if at > earliest]
         self.spots = sorted(spots, key=_distance)
         self.lines = sorted(lines, key=_distance)
 
-    def edge_lines(self, longest: int) -> Iterator[Line]:
-        """The short lines around the headline and at the story's end, where credits stand."""
-        for line in self.lines:
-            at_edge = -150 < line.offset < 900 or abs(line.offset - self.length) < 300
-            if at_edge and len(line.text) <= longest:
-                yield line
+    def credit_lines(self, longest: int) -> list[str]:
+        """The short lines right by the headline and at the story's very end."""
+        return [
+            text
+            for offset, text in self.lines
+            if len(text) <= longest and (-150 < offset < 900 or abs(offset - self.length) < 300)
+        ]
 
-    def _find_story(self) -> Element | None:
-        """The smallest element that holds both the headline and the prose, or their <article>."""
-        if self.headline is None or self._prose is None:
-            return self._prose
-        around_prose = {self._prose, *self._prose.iterancestors()}
-        common = next(e for e in self.headline.iterancestors() if e in around_prose)
-        return common if common.tag == "article" else next(common.iterancestors("article"), common)
 
-    def _read(self, root: Element) -> int:
-        position, line, in_story = 0, "", False
-        first = self._prose if self.headline is None else self.headline
+class _Reader:
+    """One walk in reading order. The ancestors of the landmarks are never skipped."""
+
+    def __init__(self, headline: Element | None, prose: Element | None) -> None:
+        self.spots: list[tuple[int, Element, str]] = []
+        self.lines: list[tuple[int, str]] = []
+        self.position = 0
+        self.start: int | None = None
+        self.end: int | None = None
+        self._prose = prose
+        self._first = prose if headline is None else headline
+        self._spine = {*_lineage(headline), *_lineage(prose)}
+        self._above_first = set(_lineage(self._first)) - set(_lineage(prose)[:1])
+        self._lead_in = _lead_in(self._first)
+        self._closing = set() if prose is None else set(islice(reversed(prose), 6))
+        self._story = _story(headline, prose)
+        self._in_story = False
+
+    def read(self, root: Element) -> None:
+        line = ""
         walk = etree.iterwalk(root, events=("start", "end"))
-        for event, element in islice(walk, _MOST_ELEMENTS * 2):
-            tag = element.tag
-            if line and tag not in INLINE:
-                self._lines.append((position, line := " ".join(line[:5000].split())))
-                position, line = position + len(line), ""
+        for event, element in islice(walk, _MOST_STEPS):
+            if line and element.tag not in INLINE:
+                self._add_line(line)
+                line = ""
+                if self._has_read_enough():
+                    return
             if event == "end":
-                text = element.tail
-                if element is self._prose:
-                    self._end = position
-                in_story = in_story and element is not self._story
-            else:
-                marks = f"{element.get('class', '')} {element.get('id', '')}"[:300].lower()
                 if element in self._spine:
-                    in_story = in_story or (element is self._story and tag != "body")
-                    self._start = position if element is first else self._start
-                elif _is_aside(tag, marks, in_story):
-                    walk.skip_subtree()
-                    continue
-                self._spots.append((position + len(line), element, marks))
+                    self._leave(element)
+                text = element.tail
+            elif self._enter(element, self.position + len(line)):
                 text = element.text
-            if text and len(line) < 5000 and (line or not text.isspace()):
+            else:
+                walk.skip_subtree()
+                continue
+            if text and len(line) < _LONGEST_LINE and (line or not text.isspace()):
                 line += text
-        return position
 
+    def _add_line(self, line: str) -> None:
+        line = " ".join(line[:_LONGEST_LINE].split())
+        self.lines.append((self.position, line))
+        self.position += len(line)
 
-def headline(document: Document, titles: list[str]) -> Element | None:
-    """The heading that repeats most of one of the `titles`, or else the first real <h1>."""
-    keys = [letters(title) for title in titles]
-    best, best_score = None, 0.0
-    for heading in islice(document.root.iter("h1", "h2", "h3"), 80):
-        key = letters(text_of(heading, 300))
-        if len(key) < 3:
-            continue
-        overlap = max((_overlap(key, title) for title in keys), default=0.0)
-        score = (overlap if overlap > 0.25 else 0) + (0.3 if heading.tag == "h1" else 0)
-        if score > best_score and not _is_masthead(document, heading):
-            best, best_score = heading, score
-            if score > 1:
-                break
-    return best
+    def _has_read_enough(self) -> bool:
+        if self.start is None:
+            return self._first is None and self.position > 4 * _OPENING
+        if self._prose is None:
+            return self.position > self.start + 2 * _OPENING
+        after = 4 * _AFTER if self._in_story else _AFTER
+        return self.end is not None and self.position > max(self.end, self.start) + after
 
-
-def _overlap(heading: str, title: str) -> float:
-    shorter, longer = sorted((heading, title), key=len)
-    return len(shorter) / len(longer) if shorter in longer else 0.0
-
-
-def _is_masthead(document: Document, heading: Element) -> bool:
-    marks = f"{heading.get('class', '')} {heading.get('id', '')}".lower()
-    if any(word in marks for word in ("logo", "site-title", "sitename", "site-name", "brand")):
+    def _enter(self, element: Element, position: int) -> bool:
+        if element in self._spine:
+            self._in_story |= element is self._story
+            if element is self._first:
+                self.start = position
+            marks = landmarks.marks_of(element)
+        elif self._is_far(element) or self._is_aside(element, marks := landmarks.marks_of(element)):
+            return False
+        self.spots.append((position, element, marks))
         return True
-    link = next(heading.iter("a"), None)
-    target = document.web_address(link.get("href", "")) if link is not None else None
-    return target is not None and target != document.url and target.split("/", 3)[3] == ""
+
+    def _leave(self, element: Element) -> None:
+        if element is self._prose:
+            self.end = self.position
+        if element is self._story:
+            self._in_story = False
+
+    def _is_far(self, element: Element) -> bool:
+        if self.start is None:
+            return element not in self._lead_in and element.getparent() in self._above_first
+        in_middle = self.end is None and self.position > self.start + _OPENING
+        if in_middle and element.getparent() is self._prose and element not in self._closing:
+            return element.tag != "img" and (self.position > 5 * _OPENING or _lacks_image(element))
+        return False
+
+    def _is_aside(self, element: Element, marks: str) -> bool:
+        tag = element.tag
+        if tag in _SKIPPED_TAGS:
+            return True
+        kinds = set(map(_kind, marks.split()))
+        if "other" in kinds:
+            return True
+        if tag == "figcaption" or "caption" in kinds:
+            return _lacks_image(element)
+        return not self._in_story and (tag in _FURNITURE_TAGS or "furniture" in kinds)
 
 
-def _densest_block(root: Element) -> Element | None:
-    """The element whose own paragraphs hold the most text."""
-    sizes: Counter[Element | None] = Counter()
-    for element in islice(root.iter("p", "br"), 2000):
-        if element.tag == "br":
-            size = len((element.tail or "").strip())
-        else:
-            size = len((element.text or "").strip())
-            size += sum(len(part.text or "") + len(part.tail or "") for part in islice(element, 9))
-        if size > 60:
-            sizes[element.getparent()] += size
-    blocks = (block for block, _ in sizes.most_common(5) if block is not None)
-    return next((block for block in blocks if not _in_comments(block)), None)
+@lru_cache(maxsize=4096)
+def _kind(mark: str) -> Literal["other", "caption", "furniture"] | None:
+    if _OTHER_MATTER.search(mark):
+        return "other"
+    if _CAPTION.search(mark):
+        return "caption"
+    return "furniture" if _FURNITURE.fullmatch(mark) else None
 
 
-def _in_comments(block: Element) -> bool:
-    nearby = (block, *islice(block.iterancestors(), 2))
-    marks = " ".join(f"{e.get('class', '')[:30]} {e.get('id', '')[:30]}" for e in nearby).lower()
-    return any(word in marks for word in ("comment-", "comment_", "cookie", "consent"))
+def _lineage(element: Element | None) -> list[Element]:
+    return [] if element is None else [element, *element.iterancestors()]
 
 
-def _is_aside(tag: object, marks: str, in_story: bool) -> bool:
-    if tag in _SKIPPED_TAGS or (len(marks) > 3 and _OTHER_MATTER.search(marks)):
-        return True
-    return not in_story and (tag in _FURNITURE_TAGS or _FURNITURE.search(marks) is not None)
+def _lead_in(first: Element | None) -> set[Element]:
+    """The few elements that come just before the story's first."""
+    before = (islice(e.itersiblings(preceding=True), 4) for e in _lineage(first))
+    return set(islice((sibling for siblings in before for sibling in siblings), 8))
+
+
+def _story(headline: Element | None, prose: Element | None) -> Element | None:
+    """The <article> around both landmarks, or else the smallest element that holds them."""
+    around_prose = set(_lineage(prose))
+    shared = [e for e in _lineage(prose if headline is None else headline) if e in around_prose]
+    story = next((e for e in shared if e.tag == "article"), shared[0] if shared else None)
+    return None if story is None or story.tag == "body" else story
+
+
+def _lacks_image(element: Element) -> bool:
+    return len(element) == 0 or next(element.iter("img"), None) is None
+
+
+def _repeats(line: str, titles: list[str]) -> bool:
+    return any(len(line) * 2 > len(title) and line in title for title in titles)
 
 
 def _distance(place: Spot | Line) -> int:

@@ -16,12 +16,12 @@ _MOST_FROM_CONTENT = 3
 _SMALLEST = 100  # Pixels a side, below which a picture in the text is an ornament.
 _ICON_SIZE = 64
 _BLANK = re.compile(
-    r"/(?:blank|spacer|pixel|1x1|transparent)\.\w+$|/(?:null|undefined|None)$|%7B%7B"
+    r"/(?:blank|clear|spacer|pixel|1x1|transparent)\.\w+$|/(?:null|undefined|None)$|%7B%7B"
 )
 _ORNAMENT = re.compile(
     r"logo|(?<![a-z])icon|avatar|emoji|smil(?:ey|ie)|sprite|spinner|loading\.|loader|placeholder"
-    r"|button|badge|banner|(?<![a-z])(?:ads?|flags?|share|social|print|rss|btn)(?![a-z])|author"
-    r"|profile|headshot|captcha|tracking|pixel|counter|vgwort|/themes?/|/templates?/|/plugins/"
+    r"|button|badge|banners?[/ ]|(?<![a-z])(?:ads?|flags?|share|social|print|rss|btn)(?![a-z])"
+    r"|author|profile|headshot|captcha|tracking|pixel|counter|vgwort|/(?:theme|template|plugin)s?/"
 )
 _NOT_A_PHOTO = re.compile(r"\.(?:svg|gif|ico)(?:$|\?)")
 _PICTURE_FILE = re.compile(r"\.(?:jpe?g|png|webp|avif)\b|image|img|photo|media")
@@ -76,7 +76,7 @@ def _addresses(document: Document, references: Iterable[str]) -> Iterator[str]:
 def _pictures(sources: Sources) -> Iterator[str]:
     content = sources.content
     for offset, element, marks in content.spots:
-        if not -200 < offset <= content.length:
+        if not -200 < offset <= content.length + 100:
             continue
         if element.tag == "video":
             yield element.get("poster", "")

@@ -9,11 +9,21 @@ from extract.sources import Rule, Sources, first, json_ld, meta
 from extract.text import text_of
 
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?(?![a-z])", re.I)
-_OTHER_NAMES = {
-    **{"eng": "en", "english": "en", "ger": "de", "deu": "de", "german": "de", "deutsch": "de"},
-    **{"fra": "fr", "fre": "fr", "french": "fr", "spa": "es", "spanish": "es", "ita": "it"},
-    **{"por": "pt", "rus": "ru", "jp": "ja", "cz": "cs", "dk": "da", "ua": "uk", "cn": "zh"},
+_MISNAMED = {
+    "en": "eng english",
+    "de": "ger deu german deutsch",
+    "fr": "fra fre french",
+    "es": "spa spanish",
+    "it": "ita",
+    "pt": "por",
+    "ru": "rus",
+    "ja": "jp",
+    "cs": "cz",
+    "da": "dk",
+    "uk": "ua",
+    "zh": "cn",
 }
+_OTHER_NAMES = {name: code for code, names in _MISNAMED.items() for name in names.split()}
 _COMMON_WORDS = {
     "en": "the and of to that with for this are was from have you it which by not your how",
     "de": "der die und das ist nicht mit von den für auf ein eine sich auch zu im dem wird ich wir",
@@ -36,10 +46,7 @@ _COMMON_WORDS = {
     "ru": "и в не на что с по это как для из от был его",
     "uk": "і в не на що з по це як для та від був його",
 }
-_LANGUAGES_OF: dict[str, list[str]] = {}
-for _language, _words in _COMMON_WORDS.items():
-    for _word in _words.split():
-        _LANGUAGES_OF.setdefault(_word, []).append(_language)
+_WORD_SETS = {code: frozenset(words.split()) for code, words in _COMMON_WORDS.items()}
 _SCRIPTS = {
     "ja": (re.compile("[\u3040-\u30ff]"), 0.1),
     "ko": (re.compile("[\uac00-\ud7af]"), 0.3),
@@ -51,7 +58,7 @@ _SCRIPTS = {
     "ar": (re.compile("[\u0621-\u064a]"), 0.4),
     "hi": (re.compile("[\u0900-\u097f]"), 0.4),
 }
-_WORD = re.compile(r"\w+")
+_OTHER_SCRIPT = re.compile("[\u0370-\u03ff\u05d0-\u0e7f\u3040-\ud7af]")
 
 
 def language(sources: Sources, summary: str) -> str | None:
@@ -61,7 +68,8 @@ def language(sources: Sources, summary: str) -> str | None:
     hint = _guess(summary, least=2)
     if declared and (hint == primary or (primary != "en" and hint != "en")):
         return declared
-    guess = _guess(" ".join([summary, *islice(_paragraphs(sources), 6)]), least=4)
+    prose = " ".join(islice(_paragraphs(sources), 6)) or text_of(sources.document.root, 2000)
+    guess = _guess(f"{summary} {prose}", least=4)
     # Close relatives are easily confused, so only a mix-up with English is corrected.
     if guess and guess != primary and (primary in (None, "en") or guess == "en"):
         return guess if primary is None or primary in _COMMON_WORDS else declared
@@ -84,12 +92,16 @@ def _paragraphs(sources: Sources) -> Iterator[str]:
 
 
 def _guess(text: str, least: int) -> str | None:
-    if not text.isascii():
+    if _OTHER_SCRIPT.search(text):
         for name, (script, share) in _SCRIPTS.items():
             if len(script.findall(text)) > share * len(text):
                 return name
-    votes = Counter(n for word in _WORD.findall(text.lower()) for n in _LANGUAGES_OF.get(word, ()))
-    (name, most), (_, second) = [*votes.most_common(2), ("", 0), ("", 0)][:2]
+    words = Counter(text.lower().split())
+    present = set(words)
+    votes = (
+        (sum(map(words.__getitem__, common & present)), name) for name, common in _WORD_SETS.items()
+    )
+    (most, name), (second, _) = sorted(votes, reverse=True)[:2]
     return name if most >= least and most > second * 1.25 else None
 
 

@@ -96,7 +96,7 @@ def _labelled_lines(sources: Sources) -> Iterator[str]:
 
 
 def _lone_lines(sources: Sources) -> Iterator[str]:
-    return (_before_change(line.text) for line in sources.content.edge_lines(80))
+    return map(_before_change, sources.content.credit_lines(80))
 
 
 def _dateline(sources: Sources) -> Iterator[str]:

@@ -9,9 +9,10 @@ from itertools import islice
 from parsing import Element
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\ud800-\udfff\ufeff]")
-SILENT = frozenset({"script", "style", "noscript", "template", "svg", "select", "iframe"})
+SILENT = frozenset({"script", "style", "noscript", "template", "svg", "select", "iframe", "rt"})
 INLINE = frozenset(
-    "a abbr b bdi cite code em font i ins kbd mark q s small span strong sub sup time u wbr".split()
+    {"a", "abbr", "b", "bdi", "cite", "code", "em", "font", "i", "ins", "kbd", "mark", "q", "s"}
+    | {"ruby", "small", "span", "strong", "sub", "sup", "time", "u", "wbr"}
 )
 _MOST_PIECES = 400
 _NOT_LETTERS = re.compile(r"[\W_]+")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from extract.content import headline
+from extract.landmarks import headline
 from extract.sources import Rule, Sources, first, json_ld, meta, microdata, oembed
 from extract.text import clean, letters, text_of
 
