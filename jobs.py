@@ -5,6 +5,7 @@ Tasks take ids and claim their row, so one that is queued twice, or whose row is
 
 import logging
 import time
+from collections.abc import Callable
 from functools import cache, partial
 
 from gevent.lock import Semaphore
@@ -13,7 +14,7 @@ from huey import Huey, crontab
 from models import FetchError, Snapshot, Status
 from probe import client, page
 from runtime import events
-from runtime.runner import Runner, WakingStorage
+from runtime.runner import Runner, WakingStorage, until_released
 from store import db, entries, snapshots
 
 log = logging.getLogger(__name__)
@@ -44,16 +45,8 @@ def stop() -> None:
 
 @huey.task(priority=LIVE)
 def fetch(snapshot_id: int) -> None:
-    snapshot = snapshots.claim(snapshot_id, time.time())
-    if snapshot is None:
-        return
-    _fetching.add(snapshot_id)
-    try:
-        _announce(snapshot_id)
-        _examine(snapshot)
-        _announce(snapshot_id)
-    finally:
-        _fetching.discard(snapshot_id)
+    # Pages may wait minutes for the browser, and must not keep workers from plain fetches.
+    until_released(partial(_fetch, snapshot_id))
 
 
 def wake_backlog() -> None:
@@ -67,7 +60,7 @@ def work_off_backlog() -> None:
     try:
         while snapshot_id := snapshots.next_in_backlog(time.time()):
             wake_backlog()
-            fetch.call_local(snapshot_id)
+            _fetch(snapshot_id, release_worker=lambda: None)
             time.sleep(0.001)  # A refusal takes no network, so nothing else would yield.
     finally:
         backlog_lanes.release()
@@ -83,11 +76,29 @@ def sweep() -> None:
     wake_backlog()
 
 
-def _examine(snapshot: Snapshot) -> None:
+def _fetch(snapshot_id: int, release_worker: Callable[[], None]) -> None:
+    def advance(status: Status) -> None:
+        snapshots.set_status(snapshot_id, status)
+        _announce(snapshot_id)
+        if status is Status.RENDERING:
+            release_worker()
+
+    snapshot = snapshots.claim(snapshot_id, time.time())
+    if snapshot is None:
+        return
+    _fetching.add(snapshot_id)
+    try:
+        _announce(snapshot_id)
+        _examine(snapshot, advance)
+        _announce(snapshot_id)
+    finally:
+        _fetching.discard(snapshot_id)
+
+
+def _examine(snapshot: Snapshot, on_status: Callable[[Status], None]) -> None:
     try:
         if snapshot.attempts > MOST_STARTS:
             raise FetchError("interrupted", "The fetch was cut off too often. Try a refresh.")
-        on_status = partial(_advance, snapshot.id)
         findings = page.examine(client.shared(), snapshot.url, snapshot.render, on_status)
         with db.transaction():
             snapshots.finish(snapshot.id, findings)
@@ -112,11 +123,6 @@ def _retry_or_fail(snapshot: Snapshot, error: FetchError) -> None:
             snapshots.put_back(snapshot.id, time.time() + wait)
             fetch.schedule((snapshot.id,), delay=wait)
         entries.follow(snapshot.id)
-
-
-def _advance(snapshot_id: int, status: Status) -> None:
-    snapshots.set_status(snapshot_id, status)
-    _announce(snapshot_id)
 
 
 def _announce(snapshot_id: int) -> None:

@@ -3,6 +3,11 @@
 The queue lives in memory. Our own rows say what is unfinished, and refill it at each start.
 """
 
+from collections.abc import Callable
+
+import gevent
+from gevent import monkey
+from gevent.event import Event
 from gevent.lock import Semaphore
 from huey import Huey
 from huey.consumer import Consumer
@@ -42,3 +47,13 @@ class Runner(Consumer):  # type: ignore[misc]
         if self.stop_flag.is_set() or self.scheduler.dead:
             return 0
         return sum(not greenlet.dead for _, greenlet in self.worker_threads)
+
+
+def until_released(work: Callable[[Callable[[], None]], None]) -> None:
+    """Run `work` until it ends or calls its argument; then it goes on without holding a worker."""
+    released = Event()
+    if monkey.is_module_patched("socket"):
+        gevent.spawn(work, released.set).link(lambda _: released.set())
+        released.wait()
+    else:
+        work(released.set)

@@ -12,6 +12,7 @@ import jobs
 import settings
 from actions import accounts
 from app import create_app
+from probe import browser as renderer
 from probe import client
 from store import db
 from tests.support.server import PASSWORD, Server
@@ -19,6 +20,18 @@ from tests.support.site import Site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Count a skipped test as a failure.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"Skipped: {report.longrepr}"
+    return report
 
 
 @pytest.fixture
@@ -52,6 +65,7 @@ def instance(tmp_path, monkeypatch, configure):
     configure(data_dir=tmp_path / "instance", allow_networks="127.0.0.0/8")
     monkeypatch.setattr(jobs, "backlog_lanes", Semaphore(1))
     yield
+    renderer.stop()
     jobs.huey.flush()
     db.close()
 
