@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, cached_property
 from http.cookiejar import CookieJar
+from threading import Event
 from typing import Any
 
 import gevent
@@ -64,16 +65,19 @@ class Client:
         cookies: CookieJar | None = None,
         background: bool = False,
         glance: float | None = None,
+        cancelled: Event | None = None,
     ) -> Response:
         """Follow redirects and read up to `limit` decoded bytes, within `timeout` seconds in all.
 
         `limit` may be a function of the answer's headers. `cookies` carries a chain on over a
         meta refresh. A `background` request queues behind the others, and its clock stands still
         meanwhile. With `glance`, a body that takes longer or breaks off comes back truncated.
+        Once `cancelled` is set, nothing more is sent.
         """
         sent = {**_HEADERS, "Accept": accept, **(_NAVIGATION if accept == HTML else {})}
         sent.update(headers or {})
-        return Fetch(self._session, sent, timeout, limit, cookies, background, glance).follow(url)
+        fetch = Fetch(self._session, sent, timeout, limit, cookies, background, glance, cancelled)
+        return fetch.follow(url)
 
     def start(self, url: str, **options: Any) -> Future[Response]:
         """Begin a `get` with the same options, so that several run side by side."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import requests
 import urllib3
 
+from extract.text import tidy
 from models import FetchError
 
 # Faults of this machine or its network, which say nothing about the other end.
@@ -30,7 +31,7 @@ INCOMPLETE_CHAIN = "unable to get local issuer certificate"
 def explain(error: BaseException, host: str) -> FetchError:
     """Name the deepest cause that is known, under the libraries' layers of wrapping."""
     causes = list(_causes(error))
-    detail = (str(causes[-1]) or type(causes[-1]).__name__)[:300]
+    detail = tidy(str(causes[-1]) or type(causes[-1]).__name__, 300)
     for cause in reversed(causes):
         if known := _recognise(cause, host):
             code, message, passing = known

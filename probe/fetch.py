@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from http.client import HTTPException
 from http.cookiejar import CookieJar
 from string import punctuation
+from threading import Event
 from urllib.parse import quote
 
 import ada_url
@@ -15,9 +16,10 @@ import gevent
 import requests
 import urllib3
 from gevent import monkey
-from requests.cookies import extract_cookies_to_jar, get_cookie_header
+from requests.cookies import extract_cookies_to_jar
 
 import urls
+from extract.text import tidy
 from models import FetchError
 from probe import faults, hosts
 from probe.response import Response
@@ -47,6 +49,7 @@ class Fetch:
     cookies: CookieJar | None = None
     background: bool = False
     glance: float | None = None
+    cancelled: Event | None = None
     _deadline: float = 0.0
 
     def follow(self, url: str) -> Response:
@@ -77,6 +80,8 @@ class Fetch:
         deadline = None if self.background else self._deadline
         try:
             with hosts.turn(name, background=self.background, deadline=deadline) as host:
+                if self.cancelled and self.cancelled.is_set():
+                    raise FetchError("cancelled", "The request was called off.")
                 asked_at = time.monotonic()
                 if self.background:
                     self._deadline += asked_at - queued_at
@@ -100,8 +105,8 @@ class Fetch:
         request.headers = requests.structures.CaseInsensitiveDict(self.headers)
         if body is not None:
             request.prepare_body(body, None)
-        if self.cookies and (cookie := get_cookie_header(self.cookies, request)):
-            request.headers["Cookie"] = cookie
+        if self.cookies:
+            request.prepare_cookies(self.cookies)
         return request
 
     def _ask(self, request: requests.PreparedRequest, url: str) -> Response:
@@ -114,7 +119,7 @@ class Fetch:
         try:
             if "set-cookie" in answer.headers:
                 self.cookies = CookieJar() if self.cookies is None else self.cookies
-                extract_cookies_to_jar(self.cookies, request, answer.raw)
+                extract_cookies_to_jar(self.cookies, request, answer.raw)  # type: ignore[no-untyped-call]
             if _is_redirect(answer.status_code, answer.headers):
                 body, truncated = self._read(answer, _CHUNK, _DRAIN_SECONDS)
             else:
@@ -122,7 +127,7 @@ class Fetch:
                 body, truncated = self._read(answer, limit, self.glance)
         finally:
             answer.close()
-        reason = answer.reason or ""
+        reason = tidy(answer.reason or "", 100)
         return Response(url, answer.status_code, reason, answer.headers, body, truncated)
 
     def _read(

@@ -32,7 +32,7 @@ class Response:
     @property
     def status_line(self) -> str:
         """The server's own words, such as "404 Not Found"."""
-        return f"{self.status} {self.reason[:100] or responses.get(self.status, '')}".strip()
+        return f"{self.status} {self.reason or responses.get(self.status, '')}".strip()
 
     @property
     def retry_after(self) -> float | None:

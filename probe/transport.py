@@ -13,7 +13,7 @@ from typing import Any
 import certifi
 import requests
 from requests.adapters import HTTPAdapter
-from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
+from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, PoolManager
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util import create_urllib3_context, parse_url
 
@@ -78,7 +78,8 @@ class _Adapter(HTTPAdapter):
     ) -> HTTPConnectionPool:
         url = parse_url("/".join(str(request.url).split("/", 3)[:3]))
         options = {"ssl_context": self._tls} if url.scheme == "https" else None
-        return self.poolmanager.connection_from_host(url.host, url.port, url.scheme, options)
+        pools: PoolManager = self.poolmanager
+        return pools.connection_from_host(url.host, url.port, url.scheme, options)
 
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:
         """The shared context verifies; requests would load the authorities into it again."""

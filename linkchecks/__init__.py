@@ -1,0 +1,1 @@
+"""Checking many links: the scheduler, the crawl, reports, and checks that are stored."""

@@ -1,0 +1,190 @@
+"""Visit many addresses at once, with a queue for each host so that no host holds up another."""
+
+import heapq
+import itertools
+import logging
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Generic, Protocol, TypeVar
+
+import gevent
+from gevent import monkey
+
+import urls
+from models import LinkKind, Verdict
+from probe import hosts
+from probe.checker import Checker, Need, Visit, pause_before_retry
+from probe.client import Client
+from probe.verdicts import Judgement
+
+log = logging.getLogger(__name__)
+
+WORKERS = 160
+
+_OWN_FAULT = Judgement(Verdict.SKIPPED, "internal", "The checker failed on it; the log says why.")
+
+
+class Target(Protocol):
+    @property
+    def url(self) -> str: ...
+
+    @property
+    def kind(self) -> LinkKind: ...
+
+
+T = TypeVar("T", bound=Target)
+
+
+@dataclass(slots=True)
+class _Errand(Generic[T]):
+    """One address, and the links that lead to it."""
+
+    url: str
+    need: Need
+    targets: list[T]
+    tries: int = 0
+
+
+@dataclass(slots=True)
+class _Lane(Generic[T]):
+    waiting: deque[_Errand[T]] = field(default_factory=deque)
+    active: int = 0
+    offered: bool = False
+
+
+class Scheduler(Generic[T]):
+    """Add links, at any time, and read `batches` until all are judged."""
+
+    def __init__(self, checker: Checker) -> None:
+        self._checker = checker
+        self._lock = threading.Lock()
+        self._order = itertools.count()
+        self._lanes: dict[str, _Lane[T]] = {}
+        self._offers: list[tuple[float, int, _Lane[T]]] = []
+        self._retries: list[tuple[float, int, _Errand[T]]] = []
+        self._done: queue.SimpleQueue[tuple[_Errand[T], Visit] | None] = queue.SimpleQueue()
+        self._workers = self._unfinished = 0
+
+    def add(self, targets: Iterable[T], need: Need = Need.GLANCE) -> None:
+        errands: dict[str, _Errand[T]] = {}
+        for target in targets:
+            address, _, fragment = target.url.partition("#")
+            errand = errands.get(address) or errands.setdefault(address, _Errand(address, need, []))
+            errand.targets.append(target)
+            if fragment:
+                errand.need = max(need, Need.PLACES)
+        self._unfinished += len(errands)
+        self._enqueue(errands.values())
+
+    def stop(self) -> None:
+        """Send nothing more, and end `batches`. Answers still on their way are dropped."""
+        self._checker.cancelled.set()
+        self._done.put(None)
+
+    def batches(self, gather: float = 0.0) -> Iterator[list[tuple[T, Visit]]]:
+        """Outcomes as they arrive, those within `gather` seconds of each other together."""
+        try:
+            while self._unfinished:
+                batch = self._collect(gather)
+                if self._checker.cancelled.is_set():
+                    return
+                if batch:
+                    yield batch
+        finally:
+            if self._unfinished:
+                self.stop()
+
+    def _collect(self, gather: float) -> list[tuple[T, Visit]]:
+        batch: list[tuple[T, Visit]] = []
+        ends = float("inf")
+        while self._unfinished and not self._checker.cancelled.is_set():
+            now = time.monotonic()
+            while self._retries and self._retries[0][0] <= now:
+                self._enqueue([heapq.heappop(self._retries)[2]])
+            if now >= ends:
+                break
+            wake = min(ends, self._retries[0][0] if self._retries else now + 60)
+            with suppress(queue.Empty):
+                if (done := self._done.get(timeout=wake - now)) and self._stands(*done):
+                    batch += ((target, done[1]) for target in done[0].targets)
+                    ends = min(ends, time.monotonic() + gather)
+        return batch
+
+    def _stands(self, errand: _Errand[T], visit: Visit) -> bool:
+        errand.tries += 1
+        pause = pause_before_retry(visit.judgement, errand.tries)
+        if pause is None:
+            self._unfinished -= 1
+        else:
+            heapq.heappush(self._retries, (time.monotonic() + pause, next(self._order), errand))
+        return pause is None
+
+    def _enqueue(self, errands: Iterable[_Errand[T]]) -> None:
+        with self._lock:
+            touched: dict[str, _Lane[T]] = {}
+            for errand in errands:
+                name = urls.host(errand.url) if urls.is_web(errand.url) else ""
+                lane = touched[name] = self._lanes.get(name) or self._lanes.setdefault(name, _Lane())
+                lane.waiting.append(errand)
+            room = 0
+            for lane in touched.values():
+                self._offer(lane)
+                room += min(len(lane.waiting), hosts.CAP - lane.active)
+            hires = min(room, WORKERS - self._workers)
+            self._workers += hires
+        for _ in range(hires):
+            _spawn(self._work)
+
+    def _offer(self, lane: _Lane[T]) -> None:
+        """The host with the most left for each of its workers decides the end, so it goes first."""
+        if lane.waiting and lane.active < hosts.CAP and not lane.offered:
+            lane.offered = True
+            urgency = len(lane.waiting) / (lane.active + 1)
+            heapq.heappush(self._offers, (-urgency, next(self._order), lane))
+
+    def _take(self, left: _Lane[T] | None) -> tuple[_Lane[T], _Errand[T]] | None:
+        with self._lock:
+            if left:
+                left.active -= 1
+                self._offer(left)
+            if not self._offers or self._checker.cancelled.is_set():
+                self._workers -= 1
+                return None
+            lane = heapq.heappop(self._offers)[2]
+            lane.offered = False
+            lane.active += 1
+            errand = lane.waiting.popleft()
+            self._offer(lane)
+            return lane, errand
+
+    def _work(self) -> None:
+        lane = None
+        while taken := self._take(lane):
+            lane, errand = taken
+            try:
+                visit = self._checker.visit(errand.url, errand.targets[0].kind, errand.need)
+            except Exception:
+                log.exception("Checking %s failed", errand.url)
+                visit = Visit(_OWN_FAULT)
+            self._done.put((errand, visit))
+
+
+def _spawn(work: Callable[[], None]) -> None:
+    if monkey.is_module_patched("socket"):
+        gevent.spawn(work)  # A patched Thread's start would wait a turn of the loop for each.
+    else:
+        threading.Thread(target=work, daemon=True).start()
+
+
+def check_all(client: Client, targets: Iterable[T]) -> Iterator[tuple[T, Judgement]]:
+    """Judge links, in the order in which their verdicts arrive."""
+    scheduler: Scheduler[T] = Scheduler(Checker(client))
+    scheduler.add(targets)
+    for batch in scheduler.batches():
+        for target, visit in batch:
+            yield target, visit.of(target.url)

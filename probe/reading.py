@@ -1,0 +1,124 @@
+"""What a person sees first on a page: its headlines, and the start of its own text."""
+
+import re
+from functools import cached_property
+from itertools import islice
+from urllib.parse import unquote
+
+from lxml import etree
+
+from extract.text import text_of
+from parsing import Document, Element
+from probe.wording import fold
+
+ENOUGH = 1500  # Characters of prose. No error page has more to say, so reading stops here.
+
+_UNSEEN = frozenset({"head", "noscript", "script", "style", "svg", "template", "dialog", "select"})
+_NOT_PROSE = _UNSEEN | {"a", "aside", "button", "footer", "h1", "nav", "code", "pre", "q"}
+_INLINE = frozenset({"a", "b", "code", "em", "i", "q", "small", "span", "strong", "u"})
+_HIDING = re.compile(r"display:\s*none|visibility:\s*hidden")
+_HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "modal"})
+_TITLE_PARTS = re.compile(r" [-–—·•»/]+ | :: |[|｜]")
+_SENTENCE_END = re.compile(r"[.!?…]+(?:\s|$)|[\n。！？]")
+_WORD = re.compile(r"[^\W\d_]+")
+_LONGEST_LINE = 200
+
+
+class Reading:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+
+    @cached_property
+    def headlines(self) -> list[str]:
+        """The title's parts and the main headings, folded."""
+        title = (self.document.title or "")[:_LONGEST_LINE]
+        seen = (h for h in islice(self.document.root.iter("h1"), 4) if not _out_of_sight(h))
+        headings = (text_of(h, _LONGEST_LINE) for h in seen)
+        lines = map(fold, (*_TITLE_PARTS.split(title), *headings))
+        return list(dict.fromkeys(filter(None, lines)))
+
+    @cached_property
+    def prose(self) -> str:
+        """Visible text outside links, menus and the main heading, a block to a line."""
+        main = next(self.document.root.iter("main"), None)
+        return (main is not None and _prose(main)) or _prose(self.document.root)
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        parts = _SENTENCE_END.split(self.prose)
+        return [line for part in parts if (line := fold(part[:_LONGEST_LINE]))]
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join((*self.headlines, *self.sentences))
+
+    @cached_property
+    def scripts(self) -> list[Element]:
+        scripts = self.document.root.iter("script")
+        return [script for script in scripts if "ld+json" not in script.get("type", "")]
+
+    @cached_property
+    def markup(self) -> str:
+        """The start of the source, where vendors of walls and parking leave their marks."""
+        return self.document.text[:30_000].lower()
+
+    @cached_property
+    def likeness(self) -> "Likeness":
+        return Likeness(self)
+
+
+class Likeness:
+    """Enough of a page to know it again at another address, without keeping the page."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._echo = words(unquote(reading.document.url.split("/", 3)[-1]))
+        self._headlines = words(" ".join(reading.headlines))
+        self._prose = words(reading.prose)
+
+    def matches(self, other: "Likeness") -> bool:
+        echo = self._echo | other._echo  # Error pages often repeat the address.
+        differing = (self._prose ^ other._prose) - echo
+        same_headlines = not (self._headlines ^ other._headlines) - echo
+        return same_headlines and len(differing) <= len(self._prose | other._prose) / 5
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text.lower()))
+
+
+def _prose(root: Element) -> str:
+    parts: list[str] = []
+    length = 0
+    walk = etree.iterwalk(root, events=("start", "end"))
+    for event, element in walk:
+        if event == "end":
+            text = element.tail if element is not root else None
+        elif element.tag in _NOT_PROSE or _hidden(element):
+            walk.skip_subtree()  # type: ignore[attr-defined]
+            continue
+        else:
+            text = element.text
+        if parts and element.tag not in _INLINE and parts[-1] != "\n":
+            parts.append("\n")
+        if text and (text := " ".join(text.lstrip()[: ENOUGH * 2].split())):
+            parts += (text, " ")
+            if (length := length + len(text)) >= ENOUGH:
+                break
+    return "".join(parts).strip()[:ENOUGH]
+
+
+def _hidden(element: Element) -> bool:
+    if not element.keys() or element.tag in ("html", "body"):
+        return False
+    return (
+        element.get("hidden") is not None
+        or element.get("aria-hidden") == "true"
+        or element.get("role") in ("dialog", "navigation", "contentinfo")
+        or not _HIDING_CLASSES.isdisjoint(element.get("class", "").split())
+        or bool(_HIDING.search(element.get("style", "")))
+    )
+
+
+def _out_of_sight(element: Element) -> bool:
+    family = (element, *element.iterancestors())
+    return any(member.tag in _UNSEEN or _hidden(member) for member in family)

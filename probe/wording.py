@@ -1,0 +1,152 @@
+"""What dead pages, parked domains and bot walls say. Patterns match text that went through `fold`.
+
+A phrase only raises a suspicion; probe/deadpages.py decides what else must be true.
+"""
+
+import re
+
+
+def _any(*groups: str) -> str:
+    """Alternatives are written with ` | ` between them, over as many lines as it takes."""
+    return "(?:" + "|".join(re.split(r"\s+\|\s+", " | ".join(g.strip() for g in groups))) + ")"
+
+
+def fold(text: str) -> str:
+    return " ".join(text.lower().replace("’", "'").split())
+
+
+_THING = _any("""
+    (?:web ?)?pages? | url | address | link | post | article | story | product | item | listing |
+    video | file | document | content | resource | profile | user | account | job | event | thread
+""")
+_GONE = _any(r"""
+    (?:not|n't)(?: be| been)? (?:found|located|available) | no longer (?:exists?|available|here) |
+    (?:not|n't|unable to|failed to)(?: seem to)? (?:find|locate) | (?:not|n't)(?: \w+ to)? exists? |
+    (?:been|was) (?:removed|deleted|taken down) | (?:is|has|have)(?: gone)? (?:missing|gone) |
+    nothing (?:here|at this) | no such | is unavailable | isn't here | (?<![\d.,-])404(?![\d,])
+""")
+_THING_ABROAD = _any(r"""
+    seite | inhalt | artikel | beitrag | page | p[aá]gina | contenido | conteúdo | stron[aęy] |
+    str[aá]n\w+ | sid(?:an?|en?) | sivu\w* | oldal | sayfa\w* | halaman | trang | lehte | puslapis |
+    страниц\w | сторінк\w | σελίδα | ページ | 記事 | 页面 | 网页 | 頁面 | 網頁 | 페이지\w? | หน้า |
+    (?:ال)?صفح[ةه] | הדף | העמוד | पृष्ठ | पेज
+""")
+_GONE_ABROAD = _any(r"""
+    nicht (?:mehr )?(?:gefunden|finden|verfügbar|vorhanden) | (?:existiert|gibt es) (?:\w+ )?nicht |
+    introuvable | non trouvée? | n'existe (?:pas|plus) | (?:pas|pu) (?:été |être )?trouvée? |
+    n'est plus disponible | no (?:se )?(?:ha |fue )?(?:encontr\w+|encuentra) | no existe |
+    no (?:pudimos|podemos|se pudo|se puede|hemos podido) encontrar | ya no está disponible |
+    não (?:foi |pode ser )?encontr\w+ | não existe | non (?:è stata )?trovat[ao] | non esiste |
+    niet (?:worden )?(?:gevonden|vinden) | bestaat niet | nie (?:została )?(?:od|z)nalezion\w |
+    nie istnieje | nenalezena | nebyla nalezena | neexistuje | nenájdená | sa nenašla |
+    hittades inte | inte hitta\w* | finns inte | ikke (?:funnet|fundet) | fin[dn]es ikke |
+    ei löy\w+ | nem található | bulunamadı | mevcut değil | nu (?:a fost găsită|există) |
+    tidak (?:dapat )?ditemukan | không (?:tìm thấy|tồn tại) | nije pronađena | ei leitud |
+    nerastas | no s'ha trobat | не (?:найден\w?|существует|знайден\w|існує|е намерена) |
+    δεν? βρέθηκε | 見つかりません(?:でした)? | 存在しません | 不存在 | 未找到 | 找不到 | 没有找到 |
+    찾을 수 없\w+ | 존재하지 않\w+ | ไม่พบ | غير موجودة? | لم يتم العثور | (?:یافت|پیدا) نشد |
+    לא נמצא | नहीं मिला
+""")
+
+MISSING = re.compile(
+    _any(
+        rf"{_THING_ABROAD}[^,:;]{{0,40}}?{_GONE_ABROAD}",
+        rf"{_GONE_ABROAD}[^,:;]{{0,12}}?{_THING_ABROAD}",
+        rf"(?:can|could|does|did|is|was|has)?{_GONE}",
+        _GONE_ABROAD,
+    )
+)
+THING = re.compile(rf"\b{_THING}\b|{_THING_ABROAD}")
+_SORRY = _any("""
+    sorry | w?h?oo+ps | uh.oh | apolog\\w+ | unfortunately | leider | entschuldigung | hoppla |
+    désolée?s? | oups | lo sentimos | ups | desculpe | spiacenti | helaas | niestety | tyvärr |
+    beklager | üzgünüz | maaf | извините | к сожалению | 申し訳\\w+ | 抱歉 | 죄송\\w+
+""")
+APOLOGY = re.compile(rf"\b{_SORRY}")
+# The words that may stand around a phrase in a sentence that says nothing else.
+FILLER = re.compile(
+    rf"\b(?:{_THING}|{_SORRY}|"
+    + _any(r"""
+        the | this | that | an? | it | we | you | your | there | what | is | are | was | were |
+        has | have | had | be | been | ca | can | could | may | might | but | or | and | to | for |
+        at | on | of | our | re | s | ve | m | i | oh | no | very | error | http | code | server |
+        site | website | requested | specified | looking | looks | like | seems? | trying | tried |
+        asked | wanted | followed | reach | access | view | here | any ?more | longer | moved |
+        fehler | die | diese[rs]? | der | angeforderte | gesuchte | gewünschte | werden | mehr |
+        erreur | la | le | cette | ou | plus | esta | essa | que | buscas? | solicitada | erro |
+        errore | questa | più | fout | de | deze | meer | błąd | ta | chyba | ошибка | эта |
+        такой | такая | запрашиваемая | お探しの | 指定された | 您访问的 | 该
+    """)
+    + r")\b"
+)
+# Too common to mean anything, save that a closer look at a short page is worthwhile.
+HINT = re.compile(
+    r"\b"
+    + _any(r"""
+        nothing | nowhere | missing | lost | gone | vanished | disappeared | wrong | dead | error |
+        removed | deleted | expired | retired | moved | exists? | find | found | looked | mistyped |
+        broken | unknown | invalid | unavailable | no longer | any ?more | home ?page | empty |
+        back (?:to|home) | go home | not here | beaten | astray | wandered | misplaced | hmm+
+    """)
+    + r"\b"
+)
+ENGLISH = re.compile(r"\b(?:the|and|of|to|is|are|for|with|this|that|you|your|we|our|it|on|from)\b")
+
+_DOMAIN = r"(?:(?:this |the )?(?:premium )?domain(?: name)?(?: [\w-]+\.[\w.-]+)?|[\w-]+\.[\w.-]+)"
+PARKED = re.compile(
+    _any(
+        rf"(?<![\w.-]){_DOMAIN} (?:is |may be |might be )?(?:now |currently |available |listed )?"
+        "(?:for (?:sale|purchase)|parked)",
+        r"""
+        (?:buy|purchase|get|acquire|own|offer on) this domain(?: name)? | parked (?:domain|free) |
+        (?:this )?(?:web ?)?page is parked | this website is for sale |
+        (?:this )?domain(?: name| registration)? (?:has|is) (?:expired|been suspended) |
+        this (?:hosting )?account has been suspended | welcome to nginx | future home of something |
+        apache2? \w+ default page | (?:diese )?domain (?:\S+ )?(?:steht )?(?:zum verkauf|zu verkaufen) |
+        (?:diese )?domain (?:kaufen|erwerben) | (?:ce )?(?:nom de )?domaine (?:est )?(?:à vendre|en vente) |
+        (?:este )?dom[ií]nio (?:está )?(?:en venta|a la venta|à venda) |
+        (?:questo )?dominio (?:è )?in vendita | (?:dit |deze )?domein(?:naam)? (?:is |staat )?te koop |
+        (?:ta )?domena (?:jest )?na sprzedaż | doména (?:je )?na prodej | domän\w* (?:är )?till salu |
+        (?:этот )?домен прода[её]тся | (?:bu )?alan adı satılık\w* | (?:この)?ドメイン\w{0,6}(?:販売|売り出し)\w* |
+        [此该]?域名\w{0,4}(?:出售|转让)\w? | 도메인\w? 판매\w*
+        """,
+    )
+)
+PARKING_CODE = re.compile(
+    r"data-adblockkey|sedoparking\.|parkingcrew\.|bodis\.com|parklogic\.|/parking-lander/"
+)
+DOMAIN_MARKETS = frozenset(
+    {"afternic.com", "dan.com", "forsale.godaddy.com", "hugedomains.com", "sedo.com"}
+)
+
+WALL = re.compile(
+    _any(r"""
+    (?:verify|verifying|confirm|prove|sure) (?:that )?you(?: are|'re) (?:a )?(?:human|not a (?:ro)?bot) |
+    are you (?:a )?(?:human|(?:ro)?bot) | checking (?:your browser|if the site connection) |
+    verifying your (?:browser|connection) | (?:human|bot|browser) verification | robot (?:check|or human) |
+    pardon our interruption | unusual (?:traffic|activity) from | you have been blocked |
+    automated (?:access|requests|queries|traffic) | press (?:&|and) hold | ddos.(?:guard|protection by) |
+    enable javascript and cookies | incapsula incident | requested url was rejected |
+    access to this page has been denied | complete the (?:security check|captcha) |
+    solve the captcha | security checkpoint | (?:kein roboter|ein mensch) (?:sind|bist) |
+    (?:pas un robot|êtes (?:un )?humain) | no (?:eres|es) un robot | eres (?:un )?humano |
+    não é um robô | non sei un robot | geen robot bent | вы не робот | проверка браузера |
+    ロボットではない | 人机验证 | 로봇이 아닙
+    """)
+)
+WALL_TITLE = re.compile(
+    _any("""
+    just a moment | one moment | one more step | attention required | access denied |
+    security check | client challenge | request (?:rejected|blocked) | captcha |
+    einen moment | zugriff verweigert | un instant | accès refusé | un momento | acceso denegado
+    """)
+    + r"(?:,? (?:please|bitte))?\W*"
+)
+WALL_CODE = re.compile(
+    r"_cf_chl_opt|cf-browser-verification|captcha-delivery\.com|px-captcha|_incapsula_resource"
+    r"|awswafintegration|sucuri_cloudproxy|anubis_challenge|/\.well-known/sgcaptcha|bm-verify"
+)
+SIGN_IN = re.compile(
+    r"(?:sign|log) ?in (?:is )?required|(?:sign|log) ?in to (?:continue|view|see|read|access)"
+    r"|must be (?:signed|logged) in"
+)
