@@ -129,7 +129,9 @@ class Scheduler(Generic[T]):
             touched: dict[str, _Lane[T]] = {}
             for errand in errands:
                 name = urls.host(errand.url) if urls.is_web(errand.url) else ""
-                lane = touched[name] = self._lanes.get(name) or self._lanes.setdefault(name, _Lane())
+                lane = touched[name] = self._lanes.get(name) or self._lanes.setdefault(
+                    name, _Lane()
+                )
                 lane.waiting.append(errand)
             room = 0
             for lane in touched.values():

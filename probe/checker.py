@@ -66,7 +66,9 @@ class Visit:
     def of(self, url: str) -> Judgement:
         """The judgement of one of the links that differ only in their fragment."""
         fragment = url.partition("#")[2]
-        if self.judgement.verdict is not Verdict.OK or not (self.places and self.places.lack(fragment)):
+        if self.judgement.verdict is not Verdict.OK or not (
+            self.places and self.places.lack(fragment)
+        ):
             return self.judgement
         return verdicts.without_place(self.judgement, unquote(fragment))
 

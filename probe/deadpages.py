@@ -52,20 +52,30 @@ def _missing(asked: str, page: Reading) -> Suspicion | None:
     size = len(page.prose)
     headlines = [line for line in page.headlines if wording.MISSING.search(line)]
     opening = page.sentences[: 8 if size < _SHORT else 2]
-    sentences = [line for line in opening if wording.MISSING.search(line[: 200 if size < _SHORT else 60])]
+    sentences = [
+        line for line in opening if wording.MISSING.search(line[: 200 if size < _SHORT else 60])
+    ]
     if size < _SHORT and (quote := _confession(asked, page, headlines, sentences)):
         return Suspicion("soft_404", Proof.NONE_NEEDED, quote)
-    if size < _SHORT and _ERROR_PATH.search(_path(page.document.url)) and not _ERROR_PATH.search(asked):
+    if (
+        size < _SHORT
+        and _ERROR_PATH.search(_path(page.document.url))
+        and not _ERROR_PATH.search(asked)
+    ):
         return Suspicion("soft_404", Proof.SAME_DESTINATION)
     if said := headlines + sentences:
         plain = size < _SHORT and not page.scripts
-        return Suspicion("soft_404", Proof.SAME_PAGE if plain else Proof.SAME_PAGE_BUT_NOT_HOME, said[0])
+        return Suspicion(
+            "soft_404", Proof.SAME_PAGE if plain else Proof.SAME_PAGE_BUT_NOT_HOME, said[0]
+        )
     if size < _SHORT and _depth(asked) and _may_be_an_excuse(page):
         return Suspicion("soft_404", Proof.SAME_PAGE_BUT_NOT_HOME)
     return None
 
 
-def _confession(asked: str, page: Reading, headlines: list[str], sentences: list[str]) -> str | None:
+def _confession(
+    asked: str, page: Reading, headlines: list[str], sentences: list[str]
+) -> str | None:
     """A line that says that the page is missing, on a page that bears it out."""
     size = len(page.prose)
     flat = [s for s in sentences if _says_only(wording.MISSING, s) and wording.THING.search(s)]
@@ -74,7 +84,11 @@ def _confession(asked: str, page: Reading, headlines: list[str], sentences: list
             continue
         if flat or size < _BARE or wording.APOLOGY.search(page.text):
             return line
-        if size < _TERSE and wording.THING.search(line) and not words(line) <= words(unquote(asked)):
+        if (
+            size < _TERSE
+            and wording.THING.search(line)
+            and not words(line) <= words(unquote(asked))
+        ):
             return line
     # A script may be about to replace such a sentence, or to keep it hidden.
     if flat and flat[0] in page.sentences[:3] and size < _TERSE and not page.scripts:
@@ -89,7 +103,9 @@ def _may_be_an_excuse(page: Reading) -> bool:
         return False
     if wording.APOLOGY.search(text) or wording.HINT.search(text):
         return True
-    foreign = not text.isascii() or (len(words(page.prose)) > 3 and not wording.ENGLISH.search(text))
+    foreign = not text.isascii() or (
+        len(words(page.prose)) > 3 and not wording.ENGLISH.search(text)
+    )
     return foreign and not page.scripts
 
 

@@ -28,7 +28,9 @@ class Places:
         code = "\n".join(script.text or "" for script in page.scripts)
         sources = (script.get("src") for script in page.scripts)
         self._loads_code = any(source and not _ONLY_COUNTS.search(source) for source in sources)
-        self._anything = bool(_BUILDS_THE_PAGE.search(code)) or (self._loads_code and _is_shell(page))
+        self._anything = bool(_BUILDS_THE_PAGE.search(code)) or (
+            self._loads_code and _is_shell(page)
+        )
         self._names = set() if self._anything else _names(root) | set(_QUOTED.findall(code))
         # Scripts commonly give a heading without an id one that is made of its words.
         headings = root.iter("h1", "h2", "h3", "h4", "h5", "h6") if self._loads_code else ()
@@ -39,7 +41,9 @@ class Places:
         name = unquote(fragment)
         if self._anything or _STATE.search(name) or not self._names.isdisjoint((fragment, name)):
             return False
-        return not (self._loads_code and (_LOADED_LATER.match(name) or words(name) in self._headings))
+        return not (
+            self._loads_code and (_LOADED_LATER.match(name) or words(name) in self._headings)
+        )
 
 
 def _names(root: Element) -> set[str]:

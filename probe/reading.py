@@ -94,7 +94,7 @@ def _prose(root: Element) -> str:
         if event == "end":
             text = element.tail if element is not root else None
         elif element.tag in _NOT_PROSE or _hidden(element):
-            walk.skip_subtree()  # type: ignore[attr-defined]
+            walk.skip_subtree()
             continue
         else:
             text = element.text

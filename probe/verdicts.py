@@ -59,7 +59,9 @@ def of_fault(fault: FetchError) -> Judgement:
     if fault.code in _NOT_ASKED:
         return Judgement(Verdict.SKIPPED, fault.code, fault.message)
     # Browsers repair a chain that lacks its intermediate certificate.
-    cannot_tell = fault.code in ("network", "rate_limited") or faults.INCOMPLETE_CHAIN in fault.message
+    cannot_tell = (
+        fault.code in ("network", "rate_limited") or faults.INCOMPLETE_CHAIN in fault.message
+    )
     return Judgement(
         Verdict.BLOCKED if cannot_tell else Verdict.BROKEN,
         fault.code,

@@ -31,7 +31,9 @@ def is_bot_wall(asked: str, response: Response, page: Reading | None) -> bool:
         return True
     # Vendors add their script to a site's ordinary pages too, its 404 page included.
     blank = len(page.prose) < _NEXT_TO_NOTHING and not _has(page, "h1", "a")
-    return blank and response.status not in (404, 410) and bool(wording.WALL_CODE.search(page.markup))
+    return (
+        blank and response.status not in (404, 410) and bool(wording.WALL_CODE.search(page.markup))
+    )
 
 
 def is_sign_in(asked: str, response: Response, page: Reading) -> bool:

@@ -102,12 +102,17 @@ PARKED = re.compile(
         (?:this )?(?:web ?)?page is parked | this website is for sale |
         (?:this )?domain(?: name| registration)? (?:has|is) (?:expired|been suspended) |
         this (?:hosting )?account has been suspended | welcome to nginx | future home of something |
-        apache2? \w+ default page | (?:diese )?domain (?:\S+ )?(?:steht )?(?:zum verkauf|zu verkaufen) |
-        (?:diese )?domain (?:kaufen|erwerben) | (?:ce )?(?:nom de )?domaine (?:est )?(?:à vendre|en vente) |
+        apache2? \w+ default page |
+        (?:diese )?domain (?:\S+ )?(?:steht )?(?:zum verkauf|zu verkaufen) |
+        (?:diese )?domain (?:kaufen|erwerben) |
+        (?:ce )?(?:nom de )?domaine (?:est )?(?:à vendre|en vente) |
         (?:este )?dom[ií]nio (?:está )?(?:en venta|a la venta|à venda) |
-        (?:questo )?dominio (?:è )?in vendita | (?:dit |deze )?domein(?:naam)? (?:is |staat )?te koop |
-        (?:ta )?domena (?:jest )?na sprzedaż | doména (?:je )?na prodej | domän\w* (?:är )?till salu |
-        (?:этот )?домен прода[её]тся | (?:bu )?alan adı satılık\w* | (?:この)?ドメイン\w{0,6}(?:販売|売り出し)\w* |
+        (?:questo )?dominio (?:è )?in vendita |
+        (?:dit |deze )?domein(?:naam)? (?:is |staat )?te koop |
+        (?:ta )?domena (?:jest )?na sprzedaż | doména (?:je )?na prodej |
+        domän\w* (?:är )?till salu |
+        (?:этот )?домен прода[её]тся | (?:bu )?alan adı satılık\w* |
+        (?:この)?ドメイン\w{0,6}(?:販売|売り出し)\w* |
         [此该]?域名\w{0,4}(?:出售|转让)\w? | 도메인\w? 판매\w*
         """,
     )
@@ -123,9 +128,11 @@ WALL = re.compile(
     _any(r"""
     (?:verify|verifying|confirm|prove|sure) (?:that )?you(?: are|'re) (?:a )?(?:human|not a (?:ro)?bot) |
     are you (?:a )?(?:human|(?:ro)?bot) | checking (?:your browser|if the site connection) |
-    verifying your (?:browser|connection) | (?:human|bot|browser) verification | robot (?:check|or human) |
+    verifying your (?:browser|connection) | (?:human|bot|browser) verification |
+    robot (?:check|or human) |
     pardon our interruption | unusual (?:traffic|activity) from | you have been blocked |
-    automated (?:access|requests|queries|traffic) | press (?:&|and) hold | ddos.(?:guard|protection by) |
+    automated (?:access|requests|queries|traffic) | press (?:&|and) hold |
+    ddos.(?:guard|protection by) |
     enable javascript and cookies | incapsula incident | requested url was rejected |
     access to this page has been denied | complete the (?:security check|captcha) |
     solve the captcha | security checkpoint | (?:kein roboter|ein mensch) (?:sind|bist) |
