@@ -14,8 +14,10 @@ CREATE TABLE users (
     shares_cache INTEGER NOT NULL,
     disabled INTEGER NOT NULL DEFAULT 0,
     session_token TEXT NOT NULL UNIQUE,
+    address TEXT,                 -- for a guest, a keyed digest of where they came from
     created_at REAL NOT NULL
 );
+CREATE INDEX users_by_address ON users (address) WHERE address IS NOT NULL;
 
 CREATE TABLE api_keys (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,0 +1,85 @@
+"""Plans: three built in, the operator's from the settings, and one user's overrides."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
+
+import settings
+from models import User
+
+Feature = Literal["shorten", "render", "monitor"]
+Quota = Literal["entries", "short_urls", "monitors", "link_checks", "renders"]
+
+FEATURES: tuple[Feature, ...] = ("shorten", "render", "monitor")
+QUOTAS: tuple[Quota, ...] = ("entries", "short_urls", "monitors", "link_checks", "renders")
+DAILY: tuple[Quota, ...] = ("link_checks", "renders")
+LARGEST = 10**9
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """What an account may do. A limit of None is no limit."""
+
+    name: str = "default"
+    features: tuple[Feature, ...] = FEATURES
+    entries: int | None = 250_000
+    short_urls: int | None = 250_000
+    monitors: int | None = 200
+    link_checks: int | None = 100_000
+    renders: int | None = 2_000
+    submissions_per_minute: int | None = 30
+    statistics_per_minute: int | None = 30
+    monitor_interval: int | None = 60  # The fewest seconds between two runs of a monitor.
+
+    def limit(self, name: str) -> int | None:
+        found: int | None = getattr(self, name)
+        return found
+
+
+LIMITS = tuple(field.name for field in fields(Plan) if field.name not in ("name", "features"))
+UNLIMITED: dict[str, Any] = {"features": FEATURES, **dict.fromkeys(LIMITS)}
+GUEST = {"entries": 100, "link_checks": 1_000, "submissions_per_minute": 10}
+
+
+def named() -> dict[str, Plan]:
+    """Every plan by its name. Each says what differs from the default plan."""
+    chosen = settings.get().plans
+    default = _configured(Plan(), "default", chosen)
+    bases = {
+        "default": default,
+        "unlimited": changed(default, UNLIMITED),
+        "guest": changed(default, GUEST),
+    }
+    return {name: _configured(bases.get(name, default), name, chosen) for name in bases | chosen}
+
+
+def of(user: User) -> Plan:
+    """The user's plan with their overrides; the default plan if theirs is no longer defined."""
+    plans = named()
+    if user.is_guest:
+        return replace(plans["guest"], features=())
+    return changed(plans.get(user.plan, plans["default"]), user.overrides)
+
+
+def changed(plan: Plan, changes: Mapping[str, Any]) -> Plan:
+    """A plan with some parts replaced. A ValueError names the part that is wrong."""
+    for part, value in changes.items():
+        if part == "features":
+            if not isinstance(value, list | tuple) or any(f not in FEATURES for f in value):
+                raise ValueError(f"features must be a list drawn from {', '.join(FEATURES)}")
+        elif part not in LIMITS:
+            raise ValueError(f"{part!r} is not one of features, {', '.join(LIMITS)}")
+        elif value is not None and not (type(value) is int and 0 <= value <= LARGEST):
+            raise ValueError(f"{part} must be a whole number from 0 to {LARGEST:,}, or null")
+    features = tuple(f for f in FEATURES if f in changes.get("features", plan.features))
+    return replace(plan, **{**changes, "features": features})
+
+
+def _configured(base: Plan, name: str, chosen: Mapping[str, Any]) -> Plan:
+    try:
+        if not isinstance(changes := chosen.get(name, {}), dict):
+            raise ValueError("it must be a JSON object")
+        return replace(changed(base, changes), name=name)
+    except ValueError as error:
+        message = f"The plan {name!r} in {settings.PREFIX}PLANS is wrong: {error}."
+        raise settings.SettingError(message) from None
