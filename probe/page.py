@@ -13,9 +13,8 @@ import settings
 from extract import audit, images, links, preview, share
 from models import Audit, FetchError, Findings, Link, Preview, Render, Status
 from parsing import Document
-from probe import files, rendering
+from probe import rendering
 from probe.client import JSON, Client, Response
-from probe.downloads import Downloads
 from probe.response import media_type
 from runtime import cpu
 
@@ -50,10 +49,9 @@ def examine(
     url: str,
     render: Render = Render.NEVER,
     on_status: Callable[[Status], None] = lambda status: None,
-    may_render: Callable[[], bool] = lambda: True,
 ) -> Findings:
     """Everything about `url`. Only the page's own fetch can fail; all else is done without."""
-    page = rendered(client, load(client, url), render, on_status, may_render)
+    page = rendered(client, load(client, url), render, on_status)
     return study(client, page, on_status)
 
 
@@ -83,13 +81,12 @@ def rendered(
     page: Page,
     render: Render,
     on_status: Callable[[Status], None] = lambda status: None,
-    may_render: Callable[[], bool] = lambda: True,
 ) -> Page:
     """`page` with its script run if that is called for, or with a notice of why it was not."""
     if page.document is None or not rendering.wanted(page.document, render):
         return page
     try:
-        rendering.check(may_render)
+        rendering.require_browser()
         on_status(Status.RENDERING)
         return replace(page, rendered=rendering.render(client, page.response.url))
     except rendering.NotRendered as reason:
@@ -100,6 +97,8 @@ def study(
     client: Client, page: Page, on_status: Callable[[Status], None] = lambda status: None
 ) -> Findings:
     """The findings of a page that is already loaded: this fetches its oEmbed and images."""
+    from probe import downloads, files  # Late, as they bring Pillow.
+
     document = page.shown
     if page.document is None or document is None:
         on_status(Status.DOWNLOADING)
@@ -108,11 +107,11 @@ def study(
     card, sources, icons = cpu.run(_declared, document, None)
     if oembed := _oembed(client, document, card):
         card, sources, icons = cpu.run(_declared, document, oembed)
-    downloads = Downloads(client, document.url, sources, icons)
+    fetching = downloads.Downloads(client, document.url, sources, icons)
     on_status(Status.DOWNLOADING)
     found, summary = cpu.run(_structure, document)
     inert = cpu.run(rendering.inert, page.rendered) if page.rendered else None
-    pictures, trials = downloads.pictures()
+    pictures, trials = fetching.pictures()
 
     card = replace(card, image=pictures[0].source if pictures else None)
     notices = list(page.notices)
@@ -127,7 +126,7 @@ def study(
         audit=summary,
         links=tuple(found[: links.LIMIT]),
         pictures=tuple(pictures),
-        icon=downloads.icon(),
+        icon=fetching.icon(),
         share_facts=cpu.run(share.facts, page.document, page.rendered, trials),
         rendered=inert,
         notices=tuple(notices),

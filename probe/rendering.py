@@ -1,9 +1,7 @@
 """Whether a page needs the browser, and what is kept of the result."""
 
 import re
-from collections.abc import Callable
 
-import nh3
 from lxml import etree
 
 import parsing
@@ -21,7 +19,6 @@ MAX_KEPT = 500_000
 _SHELL_TEXT = 300
 _CODE = re.compile(r"\s*+(?:$|module|\w+/(?:x-)?(?:java|ecma)script)", re.IGNORECASE)
 _MOUNT_POINTS = "#app, #root, #__next, #__nuxt, #___gatsby, app-root, [ng-view], [ui-view]"
-_TEXT_TAGS = nh3.ALLOWED_TAGS - {"img", "area", "map"}
 _UNSEEN_TAGS = {"script", "style", "noscript", "template", "title", "svg", "iframe", "select"}
 
 
@@ -35,12 +32,9 @@ def wanted(document: Document, render: Render) -> bool:
     return render is Render.ALWAYS
 
 
-def check(may_render: Callable[[], bool]) -> None:
-    """`may_render` may spend a quota, so it is asked only when there is a browser to use."""
+def require_browser() -> None:
     if steps := browser.missing():
         raise NotRendered(f"This page needs a browser to run its script. To render it, {steps}.")
-    if not may_render():
-        raise NotRendered("This page's script was not run: the plan allows no more renders now.")
 
 
 def render(client: Client, url: str) -> Document:
@@ -56,6 +50,8 @@ def render(client: Client, url: str) -> Document:
 
 def inert(document: Document) -> str:
     """A page's body as text and links, with nothing that runs or loads."""
+    import nh3
+
     body = document.root.find("body")
     html = "" if body is None else etree.tostring(body, method="html", encoding="unicode")
 
@@ -67,7 +63,7 @@ def inert(document: Document) -> str:
 
     return nh3.clean(
         html[:MAX_KEPT],
-        tags=_TEXT_TAGS,
+        tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
         clean_content_tags=_UNSEEN_TAGS,
         attributes={"a": {"href"}, "td": {"colspan", "rowspan"}, "th": {"colspan", "rowspan"}},
         attribute_filter=absolute,

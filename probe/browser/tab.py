@@ -43,7 +43,8 @@ class Tab:
         try:
             await self._page.goto(url, wait_until="commit", timeout=0)
             readiness.deadline = time.monotonic() + self._options.tags_timeout
-            async with asyncio.timeout(self._options.tags_timeout + _UNRESPONSIVE):
+            grace = min(self._options.tags_timeout, _UNRESPONSIVE)
+            async with asyncio.timeout(self._options.tags_timeout + grace):
                 await self._settle(readiness)
                 return await self._capture()
         except TimeoutError:
