@@ -3,6 +3,7 @@
 The hooks import the app's modules late: only the worker may load them, after gevent's patching.
 """
 
+import resource
 import signal
 import sys
 from pathlib import Path
@@ -19,6 +20,13 @@ control_socket_disable = True
 forwarded_allow_ips = ""  # LINKLOUPE_TRUSTED_PROXIES decides, and loopback earns no trust.
 loglevel = "warning"
 errorlog = "-"
+
+
+def on_starting(server: Any) -> None:
+    # Link checks and open pages need more sockets than the usual 1,024.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 16_384 if hard == resource.RLIM_INFINITY else min(hard, 16_384)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def post_worker_init(worker: Any) -> None:

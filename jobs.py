@@ -11,11 +11,11 @@ from functools import cache, partial
 from gevent.lock import Semaphore
 from huey import Huey, crontab
 
-from models import FetchError, Snapshot, Status
+from models import FetchError, Render, Snapshot, Status
 from probe import client, page
 from runtime import events
 from runtime.runner import Runner, WakingStorage, until_released
-from store import db, entries, snapshots
+from store import db, entries, snapshots, usage
 
 log = logging.getLogger(__name__)
 huey = Huey("linkloupe", storage_class=WakingStorage, results=False)
@@ -99,7 +99,8 @@ def _examine(snapshot: Snapshot, on_status: Callable[[Status], None]) -> None:
     try:
         if snapshot.attempts > MOST_STARTS:
             raise FetchError("interrupted", "The fetch was cut off too often. Try a refresh.")
-        findings = page.examine(client.shared(), snapshot.url, snapshot.render, on_status)
+        render = snapshot.render if usage.may_render_snapshot(snapshot.id) else Render.NEVER
+        findings = page.examine(client.shared(), snapshot.url, render, on_status)
         with db.transaction():
             snapshots.finish(snapshot.id, findings)
             entries.follow(snapshot.id)

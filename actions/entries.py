@@ -5,6 +5,7 @@ from typing import Literal
 
 import jobs
 import urls
+from actions import plans
 from actions import tags as tag_rules
 from models import Entry, NotFound, Render, User
 from runtime import events
@@ -28,6 +29,8 @@ def show(user: User, entry_id: int) -> Entry:
 
 def save(user: User, url: str, render: Render | None = None) -> Entry:
     """Put an accepted URL at the top of the user's history, without fetching it."""
+    if entries.id_of(user.id, url) is None:
+        plans.reserve(user, "entries")
     entry = get(user, entries.save(user.id, url, render))
     events.publish(user.id, f"entry:{entry.id}", status=entry.status)
     return entry
@@ -79,9 +82,8 @@ def fetch(
     behind everyone's live work.
     """
     with db.transaction():
-        snapshot_id = snapshots.request(
-            user, entry.url, entry.render, reuse=kind == "submit", turn=turn
-        )
+        render = plans.render_mode(user, entry.render)
+        snapshot_id = snapshots.request(user, entry.url, render, reuse=kind == "submit", turn=turn)
         entries.attach(entry.id, snapshot_id, kind)
         entry = get(user, entry.id)
     if not entry.status.running:

@@ -3,6 +3,7 @@
 import jobs
 import parsing
 import urls
+from actions import plans
 from extract import preview
 from models import NotFound, Preview, Render, Snapshot, User
 from runtime import cpu, events
@@ -11,7 +12,7 @@ from store import snapshots
 
 def of_url(user: User, typed_url: str, render: Render, seconds: float) -> Snapshot:
     """A snapshot of the address, which is still running if `seconds` were too few."""
-    snapshot_id = snapshots.request(user, urls.accept(typed_url), render)
+    snapshot_id = snapshots.request(user, urls.accept(typed_url), plans.render_mode(user, render))
     if _get(snapshot_id).status.running:
         jobs.fetch(snapshot_id)
         topic = f"snapshot:{snapshot_id}"

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 import settings
+from store import plans
 
 CONFIG = Path(__file__).parent.parent / "gunicorn.conf.py"
 DEFAULT_PORT = 8000
@@ -22,7 +23,7 @@ DEFAULT_PORT = 8000
 )
 def command(host: str, port: int) -> None:
     """Run the whole app."""
-    settings.get()  # A wrong setting stops the start here, with its name.
+    plans.named()  # A wrong setting stops the start here, with its name.
     bind = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     arguments = ["-P", "-m", "gunicorn", "--config", str(CONFIG), "--bind", bind]
     os.execv(sys.executable, [sys.executable, *arguments])

@@ -64,7 +64,9 @@ def test_every_package_has_a_layer_and_is_shipped():
 
 
 def test_the_settings_page_says_what_the_code_says():
-    rows = re.findall(r"^\| `(\w+)` \| .* \| (.*) \|$", (ROOT / "docs/settings.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `(\w+)` \| .* \| (.*) \|$", (ROOT / "docs/settings.md").read_text(), re.M
+    )
     assert rows == [(s.name.upper(), s.metadata["help"]) for s in fields(settings.Settings)]
 
 

@@ -37,7 +37,9 @@ def test_twenty_simultaneous_submissions_cause_one_fetch(server, api, site):
 def test_unfinished_entries_finish_after_a_kill(server, api, site):
     gate = threading.Event()
     site["/page"] = Reply(html("Survived"), gate=gate)
-    ids = [api.post("entries", json={"url": site.url(f"/page?{n}")}).json()["id"] for n in range(15)]
+    ids = [
+        api.post("entries", json={"url": site.url(f"/page?{n}")}).json()["id"] for n in range(15)
+    ]
     eventually(lambda: site.hits("/page"))
     server.kill()
     gate.set()

@@ -19,7 +19,10 @@ from models import Refusal
         ("straße.example", "https://xn--strae-oqa.example/"),
         ("example.com/a b", "https://example.com/a%20b"),
         ("example.com/?a+b&flag#z", "https://example.com/?a+b&flag#z"),
-        ("example.com/go?to=http://other.example", "https://example.com/go?to=http://other.example"),
+        (
+            "example.com/go?to=http://other.example",
+            "https://example.com/go?to=http://other.example",
+        ),
         ("localhost:8000/x", "http://localhost:8000/x"),
         ("127.0.0.1/x", "http://127.0.0.1/x"),
         ("example.com:443", "https://example.com/"),

@@ -52,7 +52,9 @@ def test_every_api_error_is_a_sentence_and_a_code(web, method, path, body, statu
 def test_openapi_describes_every_api_route(app):
     described = app.test_client().get("/api/v1/openapi.json").json["paths"]
     routes = [rule for rule in app.url_map.iter_rules() if rule.endpoint.startswith("api_")]
-    operations = [method for path in described.values() for method in path if method != "parameters"]
+    operations = [
+        method for path in described.values() for method in path if method != "parameters"
+    ]
     assert len(operations) == sum(len(rule.methods - {"HEAD", "OPTIONS"}) for rule in routes)
 
 

@@ -6,7 +6,7 @@ from marshmallow import Schema, fields
 
 from actions import entries
 from models import Render
-from web import auth
+from web import auth, limits
 from web.api.entry_shapes import EntrySchema, show_entry
 from web.api.shapes import Count, Routes, WaitArgs
 
@@ -30,6 +30,7 @@ def settled(entry_id: int, seconds: float) -> tuple[dict[str, Any], int]:
 
 
 @blueprint.post("/entries")
+@limits.submissions
 @blueprint.arguments(SubmissionSchema)
 @blueprint.arguments(WaitArgs, location="query")
 @blueprint.response(200, EntrySchema)
@@ -52,6 +53,7 @@ def read(query: dict[str, Any], entry_id: int) -> Any:
 
 
 @blueprint.post("/entries/<int:entry_id>/refresh")
+@limits.submissions
 @blueprint.arguments(RefreshSchema, required=False)
 @blueprint.arguments(WaitArgs, location="query")
 @blueprint.response(200, EntrySchema)

@@ -7,7 +7,7 @@ from marshmallow import Schema, fields
 
 from actions import previews
 from models import Preview, Refusal, Render
-from web import auth
+from web import auth, limits
 from web.api.entry_shapes import PreviewSchema, show_preview
 from web.api.shapes import LONGEST_WAIT, Routes, WaitArgs
 
@@ -28,6 +28,7 @@ class FetchArgs(AddressArgs, WaitArgs):
 
 
 @blueprint.get("/preview")
+@limits.submissions
 @blueprint.arguments(FetchArgs, location="query")
 @blueprint.response(200, PreviewSchema)
 @blueprint.alt_response(202, schema=PreviewSchema, success=True)
@@ -45,6 +46,7 @@ def of_url(query: dict[str, Any]) -> Any:
 
 
 @blueprint.post("/preview")
+@limits.submissions
 @blueprint.arguments(AddressArgs, location="query")
 @blueprint.response(200, PreviewSchema)
 @blueprint.doc(requestBody=HTML_BODY)

@@ -1,5 +1,6 @@
 """The fields and schemas that many routes share."""
 
+import json
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Literal
@@ -8,7 +9,7 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 from webargs.flaskparser import FlaskParser
 
-from models import Window
+from models import Refusal, Window
 
 LONGEST_WAIT = 25
 
@@ -16,7 +17,10 @@ LONGEST_WAIT = 25
 class Parser(FlaskParser):
     def _raw_load_json(self, req: Any) -> Any:
         # A body is JSON whatever its Content-Type says, as `curl -d` sends another.
-        return req.get_json(force=True) if req.get_data() else {}
+        try:
+            return json.loads(req.get_data() or "{}")
+        except (ValueError, RecursionError) as error:
+            raise Refusal("invalid_json", f"The body is not valid JSON: {error}.", 400) from None
 
 
 class Routes(Blueprint):  # type: ignore[misc]

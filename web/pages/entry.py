@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from actions import entries
 from models import Render
-from web import auth
+from web import auth, limits
 from web.pages import navigation
 
 blueprint = Blueprint("entry", __name__)
@@ -22,6 +22,7 @@ def fragment(entry_id: int, part: str) -> str:
 
 
 @blueprint.post("/app/entries/<int:entry_id>/refresh")
+@limits.submissions
 def refresh(entry_id: int) -> ResponseReturnValue:
     entries.refresh(auth.user(), entry_id, render=request.form.get("render", type=Render))
     return navigation.back(otherwise=f"/app/entries/{entry_id}")
