@@ -9,16 +9,16 @@ from collections.abc import Callable
 from functools import cache, partial
 
 from gevent.lock import Semaphore
-from huey import Huey, crontab
+from huey import crontab
 
 from models import FetchError, Render, Snapshot, Status
 from probe import client, page
 from runtime import events
-from runtime.runner import Runner, WakingStorage, until_released
+from runtime.runner import Queue, Runner, until_released
 from store import db, entries, snapshots, usage
 
 log = logging.getLogger(__name__)
-huey = Huey("linkloupe", storage_class=WakingStorage, results=False)
+huey = Queue()
 
 LIVE = 10  # The priority of work that someone is watching.
 RETRY_WAITS = (1, 3)  # Seconds before the second and the third attempt.

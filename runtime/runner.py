@@ -4,6 +4,7 @@ The queue lives in memory. Our own rows say what is unfinished, and refill it at
 """
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import gevent
 from gevent import monkey
@@ -33,6 +34,16 @@ class WakingStorage(MemoryStorage):  # type: ignore[misc]
         self._waiting.acquire()
         data: bytes | None = super().dequeue()
         return data
+
+
+class Queue(Huey):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("linkloupe", storage_class=WakingStorage, results=False)
+
+    if TYPE_CHECKING:  # Huey ships no types.
+
+        def task(self, **options: Any) -> Callable[[Callable[..., None]], Any]: ...
+        def periodic_task(self, when: Any) -> Callable[[Callable[..., None]], Any]: ...
 
 
 class Runner(Consumer):  # type: ignore[misc]

@@ -1,7 +1,6 @@
 """Migrations: the files in `migrations/`, applied once each in the order of their names."""
 
 import sqlite3
-from functools import partial
 from pathlib import Path
 
 from sqlite_utils import Database, Migrations
@@ -12,9 +11,11 @@ FOLDER = Path(__file__).with_name("migrations")
 def migrate(connection: sqlite3.Connection) -> None:
     migrations = Migrations("linkloupe")
     for file in sorted(FOLDER.glob("*.sql")):
-        migrations(name=file.stem)(partial(_run_script, file))
+        _register(migrations, file)
     migrations.apply(Database(connection, execute_plugins=False))
 
 
-def _run_script(file: Path, database: Database) -> None:
-    database.executescript(file.read_text(encoding="utf-8"))
+def _register(migrations: Migrations, file: Path) -> None:
+    @migrations(name=file.stem)
+    def run_script(database: Database, /) -> None:
+        database.executescript(file.read_text(encoding="utf-8"))

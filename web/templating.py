@@ -21,8 +21,8 @@ def install(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     for function in (asset, icon, with_args, addresses.image_src, addresses.base_url):
         app.add_template_global(function)
-    for function in (ago, number, counted, bare, urls.site):
-        app.add_template_filter(function)
+    for formatter in (ago, number, counted, bare, urls.site):
+        app.add_template_filter(formatter)
 
 
 def asset(name: str) -> str:

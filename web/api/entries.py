@@ -49,6 +49,7 @@ def submit(body: dict[str, Any], query: dict[str, Any]) -> Any:
 @blueprint.response(200, EntrySchema)
 def read(query: dict[str, Any], entry_id: int) -> Any:
     """Read an entry"""
+    entries.show(auth.user(), entry_id)
     return settled(entry_id, query["wait"])[0]
 
 

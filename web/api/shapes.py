@@ -1,9 +1,10 @@
 """The fields and schemas that many routes share."""
 
 import json
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from flask_smorest import Blueprint
 from marshmallow import Schema, ValidationError, fields, post_load, validate
@@ -12,6 +13,8 @@ from webargs.flaskparser import FlaskParser
 from models import Refusal, Window
 
 LONGEST_WAIT = 25
+
+View = TypeVar("View", bound=Callable[..., Any])
 
 
 class Parser(FlaskParser):
@@ -25,6 +28,10 @@ class Parser(FlaskParser):
 
 class Routes(Blueprint):  # type: ignore[misc]
     ARGUMENTS_PARSER = Parser()
+
+    if TYPE_CHECKING:  # flask-smorest ships no types. Its attributes that we use are decorators.
+
+        def __getattr__(self, name: str) -> Callable[..., Callable[[View], View]]: ...
 
 
 class Time(fields.AwareDateTime):
