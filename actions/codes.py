@@ -1,0 +1,66 @@
+"""Short URL codes: which may exist, new ones, and telling ours from other addresses."""
+
+import re
+import secrets
+
+import ada_url
+
+import settings
+import urls
+from models import Refusal
+
+ALPHABET = "23456789abcdefghijkmnpqrstuvwxyzABCDEFGHJKLMNPQRSTUVWXYZ"  # No 0, O, o, 1, l or I.
+RANDOM_LENGTH = 10  # 58 bits, since redirects are never rate limited.
+MAX_LENGTH = 64
+
+# The first segment of every other route.
+RESERVED = frozenset(
+    {"app", "api", "static", "images", "health"}
+    | {"favicon.ico", "robots.txt", "manifest.webmanifest", "service-worker.js"}
+)
+
+_CHOSEN = re.compile(r"[A-Za-z0-9_-]+")
+_IMPORTED = re.compile(r"[A-Za-z0-9_./-]+")
+_THIS_MACHINE = {"localhost", "127.0.0.1", "[::1]", "0.0.0.0"}
+
+
+def random() -> str:
+    return "".join(secrets.choice(ALPHABET) for _ in range(RANDOM_LENGTH))
+
+
+def check(code: str, *, imported: bool = False) -> None:
+    """Refuse a code that could not work; whether it is free is another question."""
+    if not 0 < len(code) <= MAX_LENGTH:
+        message = f"A code has 1 to {MAX_LENGTH} characters, and this one has {len(code):,}."
+        raise Refusal("code_invalid", message)
+    if not (_IMPORTED if imported else _CHOSEN).fullmatch(code):
+        marks = "- _ . and /" if imported else "- and _"
+        message = f"The code “{code}” is not URL-safe: use only A to Z, a to z, digits, {marks}."
+        raise Refusal("code_invalid", message)
+    segments = code.split("/")
+    if {"", ".", ".."} & set(segments):
+        raise Refusal("code_invalid", f"The code “{code}” is not URL-safe: browsers rewrite it.")
+    if segments[0] in RESERVED:
+        raise Refusal("code_reserved", f"The code “{code}” is reserved for this server's pages.")
+
+
+def taken(code: str) -> Refusal:
+    message = f"The code “{code}” is taken. Codes are never reused, even after deletion."
+    return Refusal("code_taken", message, 409)
+
+
+def accept_target(typed: str, origin: str | None) -> str:
+    """An address that visitors may be sent to. `origin` is where this request reached us."""
+    url = urls.accept(typed)
+    ours = {_server(address) for address in (settings.get().base_url, origin) if address}
+    if _server(url) in ours:
+        first_segment = ada_url.URL(url).pathname.lstrip("/").partition("/")[0]
+        if first_segment and first_segment not in RESERVED:
+            message = "That is one of this server's own short URLs. Use the address it leads to."
+            raise Refusal("own_short_url", message)
+    return url
+
+
+def _server(url: str) -> tuple[str, str]:
+    host = urls.host(url)
+    return "localhost" if host in _THIS_MACHINE else host, ada_url.URL(url).port

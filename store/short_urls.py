@@ -1,0 +1,224 @@
+"""Short URLs, and the codes that have been retired."""
+
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from operator import attrgetter
+from typing import Any
+
+from blinker import Signal
+
+from store import db
+
+# Sent with a short URL's id when it changes or goes, or with None when any number may have.
+changed = Signal()
+
+# Conditions on a row of `short_urls s`. LIVE takes the parameter :now.
+LIVE = """(NOT s.disabled AND NOT s.banned AND (s.expires_at IS NULL OR s.expires_at > :now)
+           AND (s.max_clicks IS NULL OR s.clicks < s.max_clicks))"""
+ONE_TIME = "(s.max_clicks IS NOT NULL OR NOT s.fetch)"
+
+
+class Health(StrEnum):
+    UNKNOWN = "unknown"
+    OK = "ok"
+    BROKEN = "broken"
+
+
+class State(StrEnum):
+    LIVE = "live"
+    BANNED = "banned"
+    DISABLED = "disabled"
+    EXPIRED = "expired"
+    USED_UP = "used_up"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ShortUrl:
+    """A public redirect to an entry's URL. The fields are the table's columns."""
+
+    id: int = 0  # Until it is stored.
+    code: str
+    user_id: int
+    entry_id: int
+    url: str
+    created_at: float
+    clicks: int = 0  # People, the imported total included.
+    imported_clicks: int = 0
+    last_click_at: float | None = None
+    expires_at: float | None = None
+    max_clicks: int | None = None
+    disabled: bool = False
+    banned: bool = False  # Disabled by an admin, which the owner cannot undo.
+    fetch: bool = True
+    watch: bool = True
+    health: Health = Health.UNKNOWN
+    fallback_url: str | None = None
+    diverted: bool = False  # Visitors go to the fallback, if there is one.
+    edited: bool = False  # Only an unedited one is given out again for the same URL.
+
+    @property
+    def one_time(self) -> bool:
+        """Whether a request of ours might spend the target, so that we make none."""
+        return self.max_clicks is not None or not self.fetch
+
+    @property
+    def watched(self) -> bool:
+        return self.watch and not self.one_time
+
+    @property
+    def state(self) -> State:
+        if self.banned:
+            return State.BANNED
+        if self.disabled:
+            return State.DISABLED
+        if self.expires_at is not None and self.expires_at <= time.time():
+            return State.EXPIRED
+        if self.max_clicks is not None and self.clicks >= self.max_clicks:
+            return State.USED_UP
+        return State.LIVE
+
+
+_COLUMNS = [field.name for field in fields(ShortUrl)]
+_FLAGS = [field.name for field in fields(ShortUrl) if field.type is bool]
+_GIVEN = _COLUMNS[1:]
+_INSERT = f"INSERT INTO short_urls ({', '.join(_GIVEN)}) VALUES ({', '.join('?' for _ in _GIVEN)})"
+
+
+def select(rest: str, params: db.Params = ()) -> list[ShortUrl]:
+    """For this package's other queries: `rest` follows `FROM short_urls s`."""
+    return [_short_url(row) for row in db.rows(f"SELECT s.* FROM short_urls s {rest}", params)]
+
+
+def get(user_id: int, code: str) -> ShortUrl | None:
+    return next(iter(select("WHERE code = ? AND user_id = ?", [code, user_id])), None)
+
+
+def by_id(short_url_id: int) -> ShortUrl | None:
+    """Whoever owns it."""
+    return next(iter(select("WHERE id = ?", [short_url_id])), None)
+
+
+def by_code(code: str) -> ShortUrl | None:
+    """Whoever owns it."""
+    return next(iter(select("WHERE code = ?", [code])), None)
+
+
+def of_entries(entry_ids: Iterable[int]) -> dict[int, list[ShortUrl]]:
+    """Oldest first, by entry; entries that have none are left out."""
+    found: dict[int, list[ShortUrl]] = {}
+    rest = "WHERE entry_id IN (SELECT value FROM json_each(?)) ORDER BY id"
+    for short_url in select(rest, [db.array(entry_ids)]):
+        found.setdefault(short_url.entry_id, []).append(short_url)
+    return found
+
+
+def entries_in_use(entry_ids: Iterable[int]) -> set[int]:
+    """Those of these entries that have a live short URL."""
+    return _entries_with(LIVE, entry_ids)
+
+
+def one_time_entries(entry_ids: Iterable[int]) -> set[int]:
+    return _entries_with(ONE_TIME, entry_ids)
+
+
+def reusable(entry_id: int) -> ShortUrl | None:
+    rest = f"WHERE entry_id = :entry AND NOT edited AND {LIVE} ORDER BY id LIMIT 1"
+    return next(iter(select(rest, {"entry": entry_id, "now": time.time()})), None)
+
+
+def taken(codes: Iterable[str]) -> set[str]:
+    """Those of these codes that exist or ever did."""
+    return set(
+        db.column(
+            """SELECT value FROM json_each(?)
+               WHERE EXISTS (SELECT 1 FROM short_urls WHERE code = value)
+                  OR EXISTS (SELECT 1 FROM retired_codes WHERE code = value)""",
+            [db.array(codes)],
+        )
+    )
+
+
+def refreshed_since(entry_id: int, since: float) -> bool:
+    """Whether the entry's latest fetch was a refresh, and ended after that time."""
+    return bool(
+        db.value(
+            """SELECT kind = 'refresh' AND fetched_at > ?
+               FROM submissions JOIN snapshots ON snapshots.id = snapshot_id
+               WHERE entry_id = ? ORDER BY submissions.id DESC LIMIT 1""",
+            [since, entry_id],
+        )
+    )
+
+
+def add(short_urls: Iterable[ShortUrl]) -> None:
+    """Store them as they are. A code that is `taken` raises sqlite3.IntegrityError."""
+    db.run_many(_INSERT, map(attrgetter(*_GIVEN), short_urls))
+
+
+def update(short_url_id: int, **values: Any) -> None:
+    db.update("short_urls", short_url_id, **values)
+    forget([short_url_id])
+
+
+def count_people(counts: Mapping[int, tuple[int, float]]) -> None:
+    """Add, by short URL id, a number of people's clicks and the time of the last."""
+    db.run_many(
+        """UPDATE short_urls SET clicks = clicks + ?, last_click_at = max(ifnull(last_click_at, 0), ?)
+           WHERE id = ?""",
+        [(people, last, short_url_id) for short_url_id, (people, last) in counts.items()],
+    )
+
+
+def delete(short_url_id: int) -> None:
+    db.run("DELETE FROM short_urls WHERE id = ?", [short_url_id])
+    forget([short_url_id])
+
+
+def hand_over(giver_id: int, taker_id: int) -> int:
+    """Move all of a user's short URLs, with copies of their entries; tells how many."""
+    users = {"giver": giver_id, "taker": taker_id}
+    columns = """url, domain, render, submitted_at, fetch_when_shown, latest_id, snapshot_id,
+                 status, quality, title, description"""
+    with db.transaction():
+        db.run(
+            f"""INSERT INTO entries (user_id, {columns}) SELECT :taker, {columns} FROM entries
+                WHERE id IN (SELECT entry_id FROM short_urls WHERE user_id = :giver)
+                ON CONFLICT (user_id, url) DO NOTHING""",
+            users,
+        )
+        moved = db.run(
+            """UPDATE short_urls AS s SET user_id = :taker,
+                   entry_id = (SELECT id FROM entries WHERE user_id = :taker AND url = s.url)
+               WHERE user_id = :giver""",
+            users,
+        )
+    forget_all()
+    return moved
+
+
+def forget(short_url_ids: Iterable[int]) -> None:
+    """Drop these from every cache, after a change that did not go through this module."""
+    for short_url_id in short_url_ids:
+        changed.send(short_url_id)
+
+
+def forget_all() -> None:
+    """The same after a change to an owner, or a deletion that cascades."""
+    changed.send(None)
+
+
+def _entries_with(condition: str, entry_ids: Iterable[int]) -> set[int]:
+    return set(
+        db.column(
+            f"""SELECT entry_id FROM short_urls s
+                WHERE entry_id IN (SELECT value FROM json_each(:ids)) AND {condition}""",
+            {"ids": db.array(entry_ids), "now": time.time()},
+        )
+    )
+
+
+def _short_url(row: db.Row) -> ShortUrl:
+    values = dict(row) | {flag: bool(row[flag]) for flag in _FLAGS}
+    return ShortUrl(**values | {"health": Health(row["health"])})
