@@ -31,7 +31,6 @@ _JSON = json.JSONDecoder(strict=False)
 _JSON_START = re.compile(r"\{|\[(?=\s*+\{)")
 _TRAILING_COMMA = re.compile(r",(?=\s*+[]}])")
 _LONGEST_JSON = 1_000_000
-_HTML_END = re.compile(rb"</(?:html|HTML)\s{0,9}>")
 _REFRESH = re.compile(
     r"\s*+(\d{1,9}|(?=\.))[\d.]*+(?:$|[\s;,]++(?:url\s*+=\s*+)?(.*))", re.I | re.S
 )
@@ -127,7 +126,8 @@ class Document:
 def parse(body: bytes, url: str, content_type: str | None = None) -> Document:
     """Read any bytes as HTML. Never raises."""
     encoding, text = html_to_unicode(content_type, body, url=url)
-    return Document(url, text, encoding, _tree(text))
+    source = body if encoding == "utf-8" and "\ufffd" not in text else text.encode(errors="replace")
+    return Document(url, text, encoding, _tree(source))
 
 
 def inside(element: Element, *tags: str) -> bool:
@@ -139,10 +139,8 @@ def meta_names(tag: Element) -> set[str]:
     return set(names.lower().split())
 
 
-def _tree(text: str) -> Element:
-    # A browser reads on after </html>, where libxml2 would stop.
-    source = _HTML_END.sub(b"", text.encode(errors="replace"))
-    if len(source) > MOST_TAGS and source.count(b"<") > MOST_TAGS:
+def _tree(source: bytes) -> Element:
+    if len(source) > 3 * MOST_TAGS and source.count(b"<") > MOST_TAGS:
         source = source[: _nth_tag(source, MOST_TAGS)]
     root = _read(source)
     if _stopped_by_depth(root):
@@ -164,7 +162,14 @@ def _read(source: bytes) -> Element:
         collect_ids=False,
     )
     root: Element | None = etree.fromstring(source, parser)
-    return etree.Element("html") if root is None else root
+    if root is None:
+        return etree.Element("html")
+    body = next(root.iterchildren("body"), root)
+    # A browser reads on after </html>, where libxml2 starts another tree.
+    for rest in list(root.itersiblings("html")):
+        rest.tag = "div"
+        body.append(rest)
+    return root
 
 
 def _nth_tag(source: bytes, n: int) -> int:

@@ -30,6 +30,7 @@ _OTHER_MATTER = re.compile(
     r"|widget[-_]area|nav(?:bar|i|igation)?\b|menu|breadcrumb|cookie|consent|modal|newsletter"
     r"|promo|advert|sponsor|outbrain|taboola|ticker|citation"
 )
+_TELLING_TAGS = frozenset({"a", "b", "em", "img", "relative-time", "strong", "time", "video"})
 _CAPTION = re.compile(r"caption|credit|copyright")
 _FURNITURE_TAGS = frozenset({"header", "footer", "aside"})
 _FURNITURE = re.compile(r"(?:(?:site|page|main|global)-)?(?:header|footer|masthead|topbar)")
@@ -132,7 +133,8 @@ class _Reader:
             marks = landmarks.marks_of(element)
         elif self._is_far(element) or self._is_aside(element, marks := landmarks.marks_of(element)):
             return False
-        self.spots.append((position, element, marks))
+        if marks != " " or element.tag in _TELLING_TAGS:
+            self.spots.append((position, element, marks))
         return True
 
     def _leave(self, element: Element) -> None:
@@ -153,21 +155,21 @@ class _Reader:
         tag = element.tag
         if tag in _SKIPPED_TAGS:
             return True
-        kinds = set(map(_kind, marks.split()))
-        if "other" in kinds:
+        kind = _kind(marks)
+        if kind == "other":
             return True
-        if tag == "figcaption" or "caption" in kinds:
+        if tag == "figcaption" or kind == "caption":
             return _lacks_image(element)
-        return not self._in_story and (tag in _FURNITURE_TAGS or "furniture" in kinds)
+        return not self._in_story and (tag in _FURNITURE_TAGS or kind == "furniture")
 
 
-@lru_cache(maxsize=4096)
-def _kind(mark: str) -> Literal["other", "caption", "furniture"] | None:
-    if _OTHER_MATTER.search(mark):
+@lru_cache(maxsize=1024)
+def _kind(marks: str) -> Literal["other", "caption", "furniture"] | None:
+    if _OTHER_MATTER.search(marks):
         return "other"
-    if _CAPTION.search(mark):
+    if _CAPTION.search(marks):
         return "caption"
-    return "furniture" if _FURNITURE.fullmatch(mark) else None
+    return "furniture" if any(map(_FURNITURE.fullmatch, marks.split())) else None
 
 
 def _lineage(element: Element | None) -> list[Element]:
@@ -176,8 +178,8 @@ def _lineage(element: Element | None) -> list[Element]:
 
 def _lead_in(first: Element | None) -> set[Element]:
     """The few elements that come just before the story's first."""
-    before = (islice(e.itersiblings(preceding=True), 4) for e in _lineage(first))
-    return set(islice((sibling for siblings in before for sibling in siblings), 8))
+    before = (islice(e.itersiblings(preceding=True), 5) for e in _lineage(first))
+    return set(islice((sibling for siblings in before for sibling in siblings), 12))
 
 
 def _story(headline: Element | None, prose: Element | None) -> Element | None:

@@ -25,7 +25,7 @@ _MISNAMED = {
 }
 _OTHER_NAMES = {name: code for code, names in _MISNAMED.items() for name in names.split()}
 _COMMON_WORDS = {
-    "en": "the and of to that with for this are was from have you it which by not your how",
+    "en": "the and of to in is on a i my that with for this are was from have you it which by not your how",
     "de": "der die und das ist nicht mit von den für auf ein eine sich auch zu im dem wird ich wir",
     "fr": "le les des et est une pour dans qui sur pas du au avec ce sont la de que nous",
     "es": "el los las y una por para con del es que la de en su más se como al",
@@ -35,7 +35,7 @@ _COMMON_WORDS = {
     "sv": "och att det som är för på med inte av till ett har den jag",
     "da": "og at det som er for på med ikke af til et har den jeg efter",
     "no": "og å det som er for på med ikke av til et har den jeg etter",
-    "fi": "ja on ei että oli se kun myös ovat mutta hän tai sekä joka",
+    "fi": "ei että oli se kun myös ovat mutta hän tai sekä joka",
     "pl": "się nie na że jest z w i do to oraz przez dla jak od",
     "cs": "se na je že v z pro jako ale jsou který které také nebo při",
     "tr": "ve bir bu için ile olarak daha çok olan gibi en sonra",

@@ -97,7 +97,7 @@ def _is_given_name(text: str) -> bool:
 
 
 def _is_name(text: str) -> bool:
-    longest = _LONGEST if text.lower() != text.upper() or " " in text else 10
+    longest = _LONGEST if text.lower() != text.upper() or " " in text else 12
     if not 2 <= len(text) <= longest or text.count(" ") > 5:
         return False
     return not (_NOBODY.fullmatch(text) or _NOT_IN_NAMES.search(text))

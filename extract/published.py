@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 
 from extract import dates
@@ -56,7 +56,12 @@ def published(sources: Sources, language: str | None) -> str | None:
 def _meta_by_name(sources: Sources) -> Iterator[str]:
     """Each publishing system has its own name for the tag, made of the same few words."""
     names = islice(sources.document.meta, 300)
-    return sources.meta(*(name for name in names if _META_NAME.search(name[:80])))
+    return sources.meta(*(name for name in names if _is_date_tag(name[:80])))
+
+
+@lru_cache(maxsize=512)
+def _is_date_tag(name: str) -> bool:
+    return _META_NAME.search(name) is not None
 
 
 def _marked(mark: re.Pattern[str], tags: tuple[str, ...] = ()) -> Rule:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import urls
@@ -58,6 +58,11 @@ class Tag:
     by_script: bool = False
     offset: int = 0  # Bytes of HTML that must be read to have all of the tag.
     url: str | None = None  # The value made absolute, if it is an address.
+    changed_by_script: bool = False
+
+    @property
+    def is_relative(self) -> bool:
+        return self.url is not None and not urls.is_web(self.value.lower())
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +71,11 @@ class Facts:
     canonical: str | None
     tags: dict[str, Tag]
     images: dict[str, ImageTrial]
+
+    def image(self, url: str) -> ImageTrial:
+        """What is known of an image, which is tried once whether named by http or by https."""
+        same = (t for t in self.images.values() if t.url.partition(":")[2] == url.partition(":")[2])
+        return self.images.get(url) or next(same, ImageTrial(url))
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Facts":
@@ -81,9 +91,12 @@ def facts(
     values = _values(served)
     offsets = _offsets(served, set(values))
     tags = {name: _tag(served, name, value, offsets.get(name, 0)) for name, value in values.items()}
-    for name, value in _values(rendered).items() if rendered else ():
-        if rendered and name not in tags:
-            tags[name] = _tag(rendered, name, value, 0, by_script=True)
+    if rendered is not None:
+        for name, value in _values(rendered).items():
+            if name not in values:
+                tags[name] = replace(_tag(rendered, name, value, 0), by_script=True)
+            elif value != values[name]:
+                tags[name] = replace(tags[name], changed_by_script=True)
     images = {trial.url: trial for trial in trials}
     return asdict(Facts(served.url, _canonical(served), tags, images))
 
@@ -96,11 +109,11 @@ def _values(document: Document) -> dict[str, str]:
     return {"title": document.title, **values} if document.title else values
 
 
-def _tag(document: Document, name: str, value: str, offset: int, by_script: bool = False) -> Tag:
+def _tag(document: Document, name: str, value: str, offset: int) -> Tag:
     if name not in _ADDRESS_TAGS:
-        return Tag(tidy(value, _TEXT_LENGTH), by_script, offset)
+        return Tag(tidy(value, _TEXT_LENGTH), offset=offset)
     value = value[: urls.MAX_LENGTH]
-    return Tag(value, by_script, offset, document.web_address(value))
+    return Tag(value, offset=offset, url=document.web_address(value))
 
 
 def _canonical(document: Document) -> str | None:
