@@ -7,7 +7,17 @@ import pytest
 from probe.browser import readiness
 from probe.browser.readiness import Readiness, Report
 
-CALM = Report("tags", True, False, False, False, None, False, 99)
+CALM = Report(
+    tags="tags",
+    has_image=True,
+    ready=False,
+    promised=False,
+    loading=False,
+    reading=False,
+    next_timer=None,
+    looping=False,
+    still_for=99,
+)
 
 
 def finishes_at(report_at, watcher=None):
@@ -23,6 +33,7 @@ def finishes_at(report_at, watcher=None):
         ({"promised": True}, 20),
         ({"has_image": False}, readiness.IDLE_WITHOUT_IMAGE),
         ({"looping": True}, readiness.BACKGROUND),
+        ({"reading": True}, readiness.AWAITING),
         ({"still_for": 0}, readiness.BACKGROUND),
         ({"looping": True, "has_image": False}, readiness.AWAITING),
         ({"next_timer": 600}, readiness.IDLE),

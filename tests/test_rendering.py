@@ -150,22 +150,26 @@ def test_a_page_reaches_nothing_that_the_guard_refuses(site, warm):
         udp.bind(tcp.getsockname())
         target = f"127.0.0.2:{tcp.getsockname()[1]}"
         attempts = f'fetch("http://{target}/").catch(() => {{}}); new WebSocket("ws://{target}/");'
-        site["/worker.js"] = Reply(f'{attempts} fetch("/worker-ran")', type="text/javascript")
+        report = "self.postMessage?.(1); onconnect = ({ports}) => ports[0].postMessage(1)"
+        site["/worker.js"] = Reply(attempts + report, type="text/javascript")
         site["/away"] = redirect(f"http://{target}/")
         site["/"] = app(
             f"""{attempts} fetch("/away").catch(() => {{}});
-            new Worker("/worker.js"); new SharedWorker("/worker.js");
+            const ran = [new Worker("/worker.js"), new SharedWorker("/worker.js").port]
+              .map(worker => new Promise(done => worker.onmessage = done));
             new WebTransport("https://{target}/");
             const peer = new RTCPeerConnection({{iceServers: [
               {{urls: "stun:{target}"}},
               {{urls: "turn:{target}?transport=tcp", username: "a", credential: "b"}}]}});
             peer.createDataChannel("x");
-            peer.setLocalDescription().then(() => card("Tried", "/tried.png"));""",
+            Promise.all([...ran, peer.setLocalDescription()]).then(() => setTimeout(() => {{
+              card("Tried", "/tried.png");
+              document.body.dataset.prerenderReady = true;
+            }}, 1000));""",
             f'<iframe src="http://{target}/"></iframe><img src="http://{target}/">'
             f'<link rel="preconnect" href="http://{target}">',
         )
         assert image_of(warm.render(site.url())) == "/tried.png"
-        assert site.hits("/worker-ran") == 2
         with pytest.raises(browser.RenderError, match="could not fetch"):
             warm.render(site.url("/away"))
         assert select.select([tcp, udp], [], [], 0)[0] == []

@@ -22,6 +22,8 @@ _ARGUMENTS = [
     "--proxy-bypass-list=<-loopback>",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    # Autofill would tell Google of each form. Chromium never dials port 1.
+    "--autofill-server-url=http://nowhere.invalid:1/",
     "--disable-quic",
     "--disable-gpu",
     "--js-flags=--max-old-space-size=512",

@@ -37,6 +37,8 @@ class Stopped(RenderError):
 
 class Process:
     def __init__(self, executable: str, connect: Connect) -> None:
+        from probe.client import USER_AGENT  # Here, as the child imports this module too.
+
         config = settings.get()
         self.connect = connect
         self.alive = True
@@ -51,6 +53,7 @@ class Process:
         options = Options(
             executable=executable,
             proxy=self._proxy.address,
+            user_agent=USER_AGENT,
             marker=config.render_marker,
             timeout=config.render_timeout,
             tags_timeout=config.render_tags_timeout,

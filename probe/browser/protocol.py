@@ -13,6 +13,7 @@ MAX_CHARACTERS = 10_000_000
 class Options:
     executable: str
     proxy: str
+    user_agent: str
     marker: str
     timeout: float
     tags_timeout: float

@@ -28,6 +28,7 @@ class Report:
     ready: bool  # The marker is there.
     promised: bool  # The page says that the marker will come.
     loading: bool
+    reading: bool  # A script awaits the body of an answer.
     next_timer: float | None  # Seconds until the next timer that is not part of a loop.
     looping: bool
     still_for: float  # Seconds since a script last did anything.
@@ -67,7 +68,11 @@ class Readiness:
             return False
         patience = AWAITING if report.has_image else math.inf
         timer_due = math.inf if report.next_timer is None else now + report.next_timer
-        if self._awaited or timer_due < min(self._changed_at + patience, self.deadline):
+        if (
+            self._awaited
+            or report.reading
+            or timer_due < min(self._changed_at + patience, self.deadline)
+        ):
             return steady_for >= patience
         rest = IDLE if report.has_image else IDLE_WITHOUT_IMAGE
         stirring = min(report.still_for, now - self._traffic_at) < rest

@@ -18,6 +18,7 @@ async def prepare(browser: Browser, options: Options) -> Page:
     """A blank page in a fresh context, ready to be sent somewhere."""
     context = await browser.new_context(
         proxy={"server": options.proxy, "bypass": "<-loopback>"},
+        user_agent=options.user_agent,
         accept_downloads=False,
         service_workers="block",
     )
@@ -59,7 +60,13 @@ class Tab:
         def ended(request: Request) -> None:
             readiness.request_ended(request, time.monotonic())
 
+        def answered(response: Response) -> None:
+            # A fetch whose body is not read never finishes; watch.js sees those that are read.
+            if response.request.resource_type == "fetch":
+                ended(response.request)
+
         self._page.on("request", began)
+        self._page.on("response", answered)
         self._page.on("requestfinished", ended)
         self._page.on("requestfailed", ended)
 

@@ -16,6 +16,7 @@
   const timers = new Map(); // For each id, when it is due; null for a loop.
   const scheduled = new Map();
   const channels = new Set();
+  let reads = 0;
   let stirredAt = 0;
   const stir = () => { stirredAt = now(); };
 
@@ -51,6 +52,19 @@
     });
   }
 
+  const follow = (prototype, ...names) => names.forEach((name) => {
+    prototype[name] = new Proxy(prototype[name], {
+      apply(...args) {
+        const reading = Reflect.apply(...args);
+        reads += 1;
+        return reading.finally(() => { reads -= 1; stir(); });
+      },
+    });
+  });
+  follow(Response.prototype, "json", "text", "arrayBuffer", "blob");
+  follow(ReadableStreamDefaultReader.prototype, "read");
+  follow(WebAssembly, "compileStreaming", "instantiateStreaming", "compile", "instantiate");
+
   // Any of these may bring news at any time.
   for (const name of ["WebSocket", "EventSource", "Worker", "SharedWorker"]) {
     window[name] = new Proxy(window[name], {
@@ -83,6 +97,7 @@
       promised: window.prerenderReady === false
         || document.querySelector('[data-prerender-ready="false"]') !== null,
       loading: document.readyState === "loading",
+      reading: reads > 0,
       next_timer: due.length ? (due.reduce((a, b) => Math.min(a, b)) - now()) / 1000 : null,
       looping: timers.size > due.length || channels.size > 0,
       still_for: (now() - stirredAt) / 1000,
