@@ -10,8 +10,8 @@ import click
 
 import settings
 import urls
+from exchange.link_report import FORMATS
 from linkchecks.crawl import MAX_PAGES, Crawl
-from linkchecks.report import FORMATS
 from probe.client import Client
 from probe.guard import Guard
 

@@ -1,1 +1,1 @@
-"""Checking many links: the scheduler, the crawl, reports, and checks that are stored."""
+"""Checking many links: the scheduler, the crawl, and checks that are stored."""

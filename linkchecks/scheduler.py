@@ -81,6 +81,10 @@ class Scheduler(Generic[T]):
         self._unfinished += len(errands)
         self._enqueue(errands.values())
 
+    @property
+    def under_way(self) -> int:
+        return self._workers
+
     def stop(self) -> None:
         """Send nothing more, and end `batches`. Answers still on their way are dropped."""
         self._checker.cancelled.set()

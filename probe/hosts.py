@@ -5,7 +5,7 @@ import threading
 import time
 from bisect import insort
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from models import FetchError
 
@@ -94,6 +94,7 @@ class Host:
 
 
 _lock = threading.Lock()
+_link_checks = threading.Semaphore(512)  # Over all hosts, so that sockets never run out.
 _hosts: dict[str, Host] = {}
 
 
@@ -104,7 +105,8 @@ def turn(name: str, *, background: bool = False, deadline: float | None = None) 
     try:
         host.enter(background, deadline)
         try:
-            yield host
+            with _link_checks if background else nullcontext():
+                yield host
         finally:
             host.leave()
     finally:

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import click
 
+from exchange.link_table import as_csv
 from linkchecks.crawl import Crawl, Finding
-from linkchecks.table import as_csv
 from models import Verdict
 
 _PAGES_SHOWN = 3

@@ -1,0 +1,94 @@
+"""Asking for an entry's links to be checked, and reading or ignoring them."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import jobs
+import settings
+from actions import plans
+from extract.links import LIMIT
+from linkchecks import runner
+from models import Entry, NotFound, Refusal, User
+from runtime import events
+from store import db, link_checks, links
+
+Count = int | Literal["all"]
+
+NEXT = 10
+
+
+def want(entry: Entry, total: Count | None) -> None:
+    """Have `total` links checked in all, once the entry's fetch has ended. Never yields.
+
+    None means the setting's number. Asking for fewer than before takes nothing back.
+    """
+    if count := _number(settings.get().first_links if total is None else total):
+        link_checks.set_wanted(entry.id, max(count, link_checks.begin(entry.id).wanted))
+        if not entry.status.running:
+            jobs.check_links(entry.id)
+
+
+def check_more(user: User, entry: Entry, count: Count) -> None:
+    """Check the next links, beyond those that are checked or waiting."""
+    with db.transaction():
+        now = _begin(entry)
+        if now.wanted or entry.snapshot is None:
+            link_checks.set_wanted(entry.id, _number(now.wanted + _number(count)))
+        else:
+            more = min(_number(count), now.unasked)
+            plans.reserve(user, "link_checks", more)
+            link_checks.add(entry.id, more)
+    _start(entry)
+
+
+def check_failed(user: User, entry: Entry) -> None:
+    """Check the broken and the blocked again. Each keeps its verdict until the new one arrives."""
+    with db.transaction():
+        _begin(entry)
+        plans.reserve(user, "link_checks", link_checks.add_failed(entry.id))
+    _start(entry)
+
+
+def stop(entry: Entry) -> None:
+    runner.stop(entry.id)
+    runner.announce(entry.id)
+
+
+def wait(user: User, entry_id: int, seconds: float) -> None:
+    topics = [f"links:{entry_id}", f"entry:{entry_id}"]
+    events.wait(user.id, topics, lambda: not links.totals_of(entry_id).running, seconds)
+
+
+def set_ignored(entry: Entry, url: str, ignored: bool) -> dict[str, Any]:
+    with db.transaction():
+        link_checks.begin(entry.id)
+        links.set_ignored(entry.id, url, ignored)
+        link = links.one(entry, url)
+        if link is None:
+            raise NotFound("link on this page")
+    runner.announce(entry.id)
+    return link
+
+
+def every(entry: Entry, wanted: links.Filter) -> Iterator[dict[str, Any]]:
+    position = -1
+    while stretch := links.after(entry, wanted, position):
+        yield from stretch
+        position = stretch[-1]["position"]
+
+
+def _begin(entry: Entry) -> link_checks.Standing:
+    if entry.deleted_at:
+        raise Refusal("entry_deleted", "Restore this entry before checking its links.", 409)
+    if entry.snapshot is None and not entry.status.running:
+        raise Refusal("not_fetched", "The page has not been fetched. Refresh it first.", 409)
+    return link_checks.begin(entry.id)
+
+
+def _start(entry: Entry) -> None:
+    jobs.check_links(entry.id)
+    runner.announce(entry.id)
+
+
+def _number(count: Count) -> int:
+    return LIMIT if count == "all" else min(count, LIMIT)

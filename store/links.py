@@ -1,0 +1,164 @@
+"""An entry's links with their verdicts, its totals, and the links that its owner ignores."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from models import Entry, Verdict, Window
+from store import db
+
+IGNORED = "ignored"
+
+_QUICK = 2000  # Links that can be filtered without leaving the event loop.
+_JOINED = """
+    FROM snapshot_links l
+    LEFT JOIN link_verdicts v ON v.entry_id = :entry AND v.url = l.url
+    WHERE l.snapshot_id = :snapshot AND l.position > :after
+      AND (:internal IS NULL OR l.internal = :internal)
+      AND (:verdict IS NULL OR coalesce(v.verdict, 'unchecked') = :verdict)"""
+
+
+class Outcome(Protocol):
+    @property
+    def verdict(self) -> Verdict: ...
+    @property
+    def code(self) -> str: ...
+    @property
+    def reason(self) -> str: ...
+    @property
+    def http_status(self) -> int | None: ...
+    @property
+    def error(self) -> str | None: ...
+    @property
+    def final_url(self) -> str | None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    total: int = 0
+    checked: int = 0
+    ok: int = 0
+    broken: int = 0
+    blocked: int = 0
+    skipped: int = 0
+    waiting: int = 0
+    running: bool = False
+    limited: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    verdict: Verdict | None = None
+    internal: bool | None = None
+
+
+def totals(entry_ids: Iterable[int]) -> dict[int, Totals]:
+    """The totals of each of these entries that exists."""
+    found = db.rows(
+        """SELECT e.id, coalesce(s.link_count, 0), ok + broken + blocked + skipped,
+                  ok, broken, blocked, skipped, remaining + again,
+                  remaining + again > 0 OR (wanted > 0 AND e.status != 'failed'), limited
+           FROM entries e LEFT JOIN snapshots s ON s.id = e.snapshot_id
+           LEFT JOIN link_checks c ON c.entry_id = e.id
+           WHERE e.id IN (SELECT value FROM json_each(?))""",
+        [db.array(entry_ids)],
+    )
+    return {row[0]: _totals(*row[1:]) for row in found}
+
+
+def totals_of(entry_id: int) -> Totals:
+    return totals([entry_id]).get(entry_id, Totals())
+
+
+def page(entry: Entry, wanted: Filter, window: Window) -> tuple[list[dict[str, Any]], int]:
+    """Part of the links that pass a filter, in page order, and how many pass."""
+    if entry.snapshot is None:
+        return [], 0
+    key, size = _key(entry, wanted), entry.snapshot.link_count
+    if wanted == Filter():
+        return _rows(key | {"after": window.offset - 1}, Window(0, window.limit)), size
+
+    def read() -> tuple[list[dict[str, Any]], int]:
+        return _rows(key, window), db.value(f"SELECT count(*) {_JOINED}", key)
+
+    return db.slow(read) if size > _QUICK else read()
+
+
+def after(entry: Entry, wanted: Filter, position: int) -> list[dict[str, Any]]:
+    """The next stretch of a download."""
+    return db.slow(_rows, _key(entry, wanted) | {"after": position}, Window(0, 1000))
+
+
+def record(entry_id: int, outcomes: Iterable[tuple[str, Outcome]]) -> None:
+    now = time.time()
+    db.run_many(
+        """INSERT INTO link_verdicts (entry_id, url, found, code, reason, http_status, error,
+                                      final_url, checked_at, ignored)
+           VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,
+                   EXISTS (SELECT 1 FROM link_ignores WHERE entry_id = ?1 AND url = ?2))
+           ON CONFLICT (entry_id, url) DO UPDATE
+           SET found = ?3, code = ?4, reason = ?5, http_status = ?6, error = ?7, final_url = ?8,
+               checked_at = ?9, again = 0""",
+        (
+            (entry_id, url, o.verdict, o.code, o.reason, o.http_status, o.error, o.final_url, now)
+            for url, o in outcomes
+        ),
+    )
+
+
+def one(entry: Entry, url: str) -> dict[str, Any] | None:
+    key = _key(entry, Filter())
+    position = db.value(
+        "SELECT position FROM snapshot_links WHERE snapshot_id = ? AND url = ?",
+        [key["snapshot"], url],
+    )
+    return None if position is None else _rows(key | {"after": position - 1}, Window(0, 1))[0]
+
+
+def ignored(entry_id: int) -> set[str]:
+    return set(db.column("SELECT url FROM link_ignores WHERE entry_id = ?", [entry_id]))
+
+
+def set_ignored(entry_id: int, url: str, ignore: bool) -> None:
+    key, this = [entry_id, url], "WHERE entry_id = ?1 AND url = ?2"
+    with db.transaction():
+        if ignore:
+            db.run("INSERT OR IGNORE INTO link_ignores VALUES (?, ?)", key)
+        else:
+            db.run(f"DELETE FROM link_ignores {this}", key)
+            db.run(f"DELETE FROM link_verdicts {this} AND code = ?3", [*key, IGNORED])
+        db.run(f"UPDATE link_verdicts SET ignored = ?3 {this}", [*key, ignore])
+
+
+def _totals(*values: int | None) -> Totals:
+    total, checked, ok, broken, blocked, skipped, waiting, running, limited = (
+        v or 0 for v in values
+    )
+    return Totals(
+        total, checked, ok, broken, blocked, skipped, waiting, bool(running), bool(limited)
+    )
+
+
+def _key(entry: Entry, wanted: Filter) -> dict[str, Any]:
+    return {
+        "entry": entry.id,
+        "snapshot": entry.snapshot.id if entry.snapshot else None,
+        "after": -1,
+        "verdict": wanted.verdict,
+        "internal": wanted.internal,
+    }
+
+
+def _rows(key: dict[str, Any], window: Window) -> list[dict[str, Any]]:
+    found = db.rows(
+        f"""SELECT l.position, l.url, l.text, l.kind, l.internal,
+                   coalesce(v.verdict, 'unchecked') AS verdict,
+                   v.http_status, v.error, v.reason, v.code, v.final_url, v.checked_at,
+                   EXISTS (SELECT 1 FROM link_ignores WHERE entry_id = :entry AND url = l.url)
+                       AS ignored
+            {_JOINED} ORDER BY l.position LIMIT :limit OFFSET :offset""",
+        key | {"limit": window.limit, "offset": window.offset},
+    )
+    flags = ("internal", "ignored")
+    return [dict(row) | {name: bool(row[name]) for name in flags} for row in found]

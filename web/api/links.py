@@ -1,0 +1,129 @@
+"""An entry's links and their checks."""
+
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, fields
+
+from actions import entries, links
+from exchange import link_table, spreadsheet
+from models import Entry, LinkKind, Verdict
+from store import links as stored
+from web import auth
+from web.api.entries import settled
+from web.api.entry_shapes import EntrySchema
+from web.api.shapes import Count, ListArgs, Routes, Time, WaitArgs, list_of
+
+blueprint = Routes("links", __name__, description="The links on an entry's page.")
+
+
+def _text(description: str) -> fields.String:
+    return fields.String(allow_none=True, metadata={"description": description})
+
+
+class LinkSchema(Schema):
+    url = fields.String()
+    text = fields.String()
+    kind = fields.String(metadata={"enum": list(map(str, LinkKind))})
+    internal = fields.Boolean()
+    verdict = fields.String(metadata={"enum": list(map(str, Verdict))})
+    http_status = fields.Integer(allow_none=True)
+    error = _text("The server's, the page's or the network's own words.")
+    reason = _text("A sentence for people.")
+    code = _text("A stable name for the reason.")
+    final_url = _text("Where it redirects to, if it does.")
+    archive_url = fields.Function(
+        link_table.archive_url,
+        metadata={
+            "type": ["string", "null"],
+            "description": "For a dead link: the Wayback Machine.",
+        },
+    )
+    ignored = fields.Boolean()
+    checked_at = Time(allow_none=True)
+
+
+class FilterArgs(Schema):
+    verdict = fields.Enum(Verdict, by_value=True)
+    internal = fields.Boolean()
+
+
+class LinkListArgs(FilterArgs, ListArgs):
+    pass
+
+
+class LinkCheckSchema(Schema):
+    count = Count("How many more links to check.", load_default=links.NEXT)
+    failed = fields.Boolean(
+        load_default=False,
+        metadata={"description": "Check the broken and the blocked again, instead of new ones."},
+    )
+
+
+class LinkChangeSchema(Schema):
+    url = fields.String(required=True)
+    ignored = fields.Boolean(required=True)
+
+
+def csv_download(entry: Entry, wanted: stored.Filter) -> Response:
+    name = {"Content-Disposition": f'attachment; filename="links-{entry.id}.csv"'}
+    lines = link_table.as_csv(links.every(entry, wanted), extra="ignored")
+    return Response(lines, headers=name, content_type=spreadsheet.CONTENT_TYPE)
+
+
+@blueprint.get("/entries/<int:entry_id>/links")
+@blueprint.arguments(LinkListArgs, location="query")
+@blueprint.response(200, list_of(LinkSchema))
+def index(query: dict[str, Any], entry_id: int) -> Any:
+    """List an entry's links
+
+    Anchors come first, in page order. Reading checks nothing.
+    """
+    window = query.pop("window")
+    items, total = stored.page(entries.get(auth.user(), entry_id), stored.Filter(**query), window)
+    return {"items": items, "total": total}
+
+
+@blueprint.get("/entries/<int:entry_id>/links.csv")
+@blueprint.arguments(FilterArgs, location="query")
+@blueprint.response(200, {"type": "string"}, content_type="text/csv")
+def download(query: dict[str, Any], entry_id: int) -> Any:
+    """Download an entry's links as CSV"""
+    return csv_download(entries.get(auth.user(), entry_id), stored.Filter(**query))
+
+
+@blueprint.patch("/entries/<int:entry_id>/links")
+@blueprint.arguments(LinkChangeSchema)
+@blueprint.response(200, LinkSchema)
+def change(body: dict[str, Any], entry_id: int) -> Any:
+    """Ignore a link, or stop ignoring it
+
+    An ignored link counts as skipped and is not asked for, in later checks too.
+    """
+    return links.set_ignored(entries.get(auth.user(), entry_id), **body)
+
+
+@blueprint.post("/entries/<int:entry_id>/link-checks")
+@blueprint.arguments(LinkCheckSchema, required=False)
+@blueprint.arguments(WaitArgs, location="query")
+@blueprint.response(200, EntrySchema)
+@blueprint.alt_response(202, schema=EntrySchema, success=True)
+def check(body: dict[str, Any], query: dict[str, Any], entry_id: int) -> Any:
+    """Check the next links"""
+    entry = entries.get(auth.user(), entry_id)
+    if body["failed"]:
+        links.check_failed(auth.user(), entry)
+    else:
+        links.check_more(auth.user(), entry, body["count"])
+    return settled(entry_id, query["wait"])
+
+
+@blueprint.delete("/entries/<int:entry_id>/link-checks")
+@blueprint.response(200, EntrySchema)
+def stop(entry_id: int) -> Any:
+    """Stop checking links
+
+    The verdicts so far are kept.
+    """
+    links.stop(entries.get(auth.user(), entry_id))
+    return settled(entry_id, 0)[0]
