@@ -1,0 +1,101 @@
+"""JSON: our own export, and Kutt's. It is read an item at a time, never whole."""
+
+import base64
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, TextIO
+
+from exchange import columns, times
+from exchange.records import Cells, Code, NumberedCells, Record, unreadable
+
+LISTS = ("", "items", "data", "entries", "links", "urls")  # Where the rows may be.
+LARGEST_ITEM = 8_000_000
+
+
+class _Source:
+    """Gives ijson UTF-8, and stops an item that would grow to fill the memory."""
+
+    def __init__(self, text: TextIO) -> None:
+        text.seek(0)
+        self._text = text
+        self.since_item = 0
+
+    def read(self, size: int) -> bytes:
+        self.since_item += size
+        if self.since_item > LARGEST_ITEM:
+            raise unreadable(f"An item of this JSON is larger than {LARGEST_ITEM // 10**6} MB.")
+        return self._text.read(size).encode()
+
+
+def read(text: TextIO) -> Iterator[NumberedCells]:
+    import ijson
+
+    number = 0
+    try:
+        events = ijson.parse(_Source(text))
+        place = next((at for at, event, _ in events if event == "start_array" and at in LISTS), None)
+        if place is None:
+            raise unreadable('This JSON has no list of links. Put one under "items" or "data".')
+        source = _Source(text)
+        for number, item in enumerate(ijson.items(source, f"{place}.item".lstrip(".")), 1):
+            source.since_item = 0
+            yield number, _cells(item)
+    except UnicodeDecodeError as error:
+        if error.reason == "invalid continuation byte" and error.object[error.start] == 0xED:
+            raise unreadable(f"Item {number + 1:,} holds half of a surrogate pair.") from None
+        raise
+    except (ijson.JSONError, ArithmeticError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")[:200]
+        raise unreadable(f"The JSON breaks off after {number:,} items ({cause}).") from None
+
+
+def write(records: Iterable[Record]) -> Iterator[str]:
+    """An entry on each line. What is empty or has its default value is left out."""
+    yield '{"format": "linkloupe", "version": 1, "items": ['
+    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+    for position, record in enumerate(records):
+        yield (",\n" if position else "\n") + encode(_entry(record))
+    yield "\n]}\n"
+
+
+def _cells(item: Any) -> Cells:
+    if isinstance(item, dict):
+        return columns.rename(item)
+    return {"url": item} if isinstance(item, str) else {"fault": "This item is not an object."}
+
+
+def _entry(record: Record) -> dict[str, Any]:
+    return _filled(
+        url=record.url,
+        title=record.title,
+        description=record.description,
+        tags=record.tags,
+        submitted_at=times.iso(record.submitted_at),
+        deleted_at=times.iso(record.deleted_at),
+        render=None if record.render == "auto" else record.render,
+        **record.found,
+        short_urls=[_short_url(code) for code in record.codes],
+    ) | ({} if record.fetch or record.codes else {"fetch": False})
+
+
+def _short_url(code: Code) -> dict[str, Any]:
+    card = code.card and _filled(
+        title=code.card.title,
+        description=code.card.description,
+        image=base64.b64encode(code.card.image or b"").decode(),
+    )
+    return _filled(
+        code=code.code,
+        created_at=times.iso(code.created_at),
+        clicks=code.clicks,
+        expires_at=times.iso(code.expires_at),
+        max_clicks=code.max_clicks,
+        disabled=code.disabled,
+        fallback_url=code.fallback_url,
+        watch=code.watch,
+        card=card,
+    ) | ({} if code.fetch else {"fetch": False})
+
+
+def _filled(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}

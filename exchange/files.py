@@ -1,0 +1,98 @@
+"""Telling a file's format from its opening, and choosing the reader or the writer."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import IO, TextIO
+
+from w3lib.encoding import read_bom
+
+from exchange import bookmarks, document, plain, spreadsheet, table
+from exchange.records import NumberedCells, Options, Record, unreadable
+from models import Refusal
+
+LARGEST = 50 * 2**20
+MOST_ROWS = 200_000
+MOST_LINES = 5_000_000
+LONGEST_LINE = 8_000_000
+ENCODINGS = {
+    "utf-8": "UTF-8",
+    "windows-1252": "Windows, Western European",
+    "windows-1250": "Windows, Central European",
+    "windows-1251": "Windows, Cyrillic",
+    "cp932": "Windows, Japanese",
+    "gb18030": "Windows, Chinese",
+    "macintosh": "Mac Roman",
+}
+CONTENT_TYPES = {
+    "csv": spreadsheet.CONTENT_TYPE,
+    "json": "application/json",
+    "html": "text/html; charset=utf-8",
+}
+
+_MARKUP = re.compile(r"<(?!https?:)[!?a-z][^.\s>]*[\s>]", re.IGNORECASE)
+_JSON = re.compile(r'\{|\[\s*[\]\[{"\d]')
+
+
+def read(file: IO[bytes], options: Options) -> Iterator[NumberedCells]:
+    """A file's rows. A fault of the whole file is a refusal; one of a row is left to its reader."""
+    text = _text(file, options.encoding)
+    try:
+        for count, row in enumerate(_rows(text, options), 1):
+            if count > MOST_ROWS:
+                raise _too_many(MOST_ROWS, "rows")
+            yield row
+    except UnicodeDecodeError as error:
+        near = error.object[max(0, error.start - 30) : error.end + 10].decode("ascii", "replace")
+        raise unreadable(
+            f"The file is not {text.encoding.upper()} text near “{' '.join(near.split())}”. Save "
+            "it as UTF-8, or name its encoding in the options (such as encoding=windows-1252)."
+        ) from None
+
+
+def write(records: Iterable[Record], format: str, base_url: str) -> Iterator[str]:
+    if format == "csv":
+        return table.write(records, base_url)
+    pieces = document.write(records) if format == "json" else bookmarks.write(records)
+    return iter(lambda: "".join(islice(pieces, 100)), "")
+
+
+def _text(file: IO[bytes], encoding: str) -> TextIO:
+    signature = file.read(4)
+    if signature.startswith((b"PK\3\4", b"\x1f\x8b", b"\xd0\xcf\x11\xe0")):
+        raise unreadable("This is a workbook or an archive. Save it as CSV, or unpack it, first.")
+    file.seek(0)
+    marked = read_bom(signature)[0]
+    without_mark = marked and {"utf-8": "utf-8-sig"}.get(marked, marked[:6])
+    return io.TextIOWrapper(file, without_mark or encoding, newline="")
+
+
+def _rows(text: TextIO, options: Options) -> Iterator[NumberedCells]:
+    start = text.read(64_000)
+    if "\0" in start:
+        raise unreadable("This is not a text file. Save it as CSV in UTF-8 first.")
+    if _JSON.match(start.lstrip()):
+        return document.read(text)
+    if _MARKUP.match(start.lstrip()):
+        return bookmarks.read(_lines(text, whole=False), options.folders)
+    opening = list(islice(io.StringIO(start, newline=""), 100))
+    if layout := table.layout(opening):
+        return table.read(_lines(text), layout)
+    if table.lacks_header(opening):
+        raise unreadable("This table has no column headed URL, Long URL or Destination URL.")
+    return plain.read(_lines(text))
+
+
+def _lines(text: TextIO, whole: bool = True) -> Iterator[str]:
+    text.seek(0)
+    for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
+        if whole and len(line) == LONGEST_LINE:
+            raise unreadable(f"Line {number:,} has more than {LONGEST_LINE:,} characters.")
+        if number > MOST_LINES:
+            raise _too_many(MOST_LINES, "lines")
+        yield line
+
+
+def _too_many(most: int, what: str) -> Refusal:
+    return Refusal("too_many_rows", f"The limit is {most:,} {what}. Split the file.", 413)

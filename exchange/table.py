@@ -1,0 +1,122 @@
+"""CSV: ours and the shorteners', with any separator and anything above the header."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from exchange import columns, plain, spreadsheet, times, values
+from exchange.records import Cells, Code, NumberedCells, Record, unreadable
+
+SEPARATORS = ",;\t|"
+FOUND = ("status", "quality", "image", "site_name", "author", "published", "language")
+HEADER = (
+    *("url", "title", "description", "tags", "submitted_at", "deleted_at", *FOUND, "render"),
+    *("fetch", "code", "short_url", "created_at", "clicks", "expires_at", "max_clicks"),
+    *("disabled", "fallback_url", "watch"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    separator: str
+    start: int  # The lines before the first row of data.
+    header: tuple[str, ...]
+
+
+def layout(opening: Sequence[str]) -> Layout | None:
+    """Find the header in a file's first lines: the one that names most fields, a URL among them."""
+    candidates = []
+    for number, line in enumerate(opening, 1):
+        if "://" in line:
+            break
+        for separator in SEPARATORS:
+            header = tuple(next(_reader([line[:20_000]], separator), ()))
+            if "url" in (fields := columns.locate(header)):
+                # A lone heading leaves the separator open, and URLs may hold commas but no tabs.
+                layout = Layout(separator if len(header) > 1 else "\t", number, header)
+                candidates.append((len(fields), len(header), -number, layout))
+    return max(candidates, key=lambda candidate: candidate[:3])[3] if candidates else None
+
+
+def lacks_header(opening: Sequence[str]) -> bool:
+    """Whether these lines are a table's, with more in each row than an address."""
+    lines = [line[:20_000] for line in opening if "://" in line]
+    return bool(lines) and any(
+        len({len(row) for row in rows}) == 1 and all(map(_has_data_beside_address, rows))
+        for rows in (list(_reader(lines, separator)) for separator in ",;")
+    )
+
+
+def read(lines: Iterable[str], layout: Layout) -> Iterator[NumberedCells]:
+    """Rows, numbered as a spreadsheet numbers them."""
+    positions, number = columns.locate(layout.header), layout.start
+    ended = False
+
+    def remaining() -> Iterator[str]:
+        nonlocal ended
+        yield from islice(lines, layout.start, None)
+        ended = True
+
+    try:
+        for row in _reader(remaining(), layout.separator):
+            if ended:  # The reader looks past the last line only from inside a quoted cell.
+                raise csv.Error
+            number += 1
+            if "".join(row).strip() and tuple(row) != layout.header:
+                yield number, _cells(row, positions, len(layout.header))
+    except csv.Error:
+        raise unreadable(
+            f"Row {number + 1:,} has a quotation mark that is never closed, or a cell of more "
+            f"than {csv.field_size_limit():,} characters."
+        ) from None
+
+
+def write(records: Iterable[Record], base_url: str) -> Iterator[str]:
+    """A row for each entry, and one more for each of its short URLs after the first."""
+    rows = (
+        _entry_cells(record) + _code_cells(code, base_url)
+        for record in records
+        for code in record.codes or [None]  # type: ignore[list-item]
+    )
+
+    yield from spreadsheet.write(HEADER, rows)
+
+
+def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _has_data_beside_address(row: list[str]) -> bool:
+    addresses = [cell for cell in row if plain.is_address(cell)]
+    return bool(addresses) and (len(row) - len(addresses) > 1 or not plain.is_address(row[0]))
+
+
+def _cells(row: list[str], positions: dict[str, int], width: int) -> Cells:
+    if any(cell.strip() for cell in row[width:]):
+        fault = f"This row has {len(row)} cells, and the header {width}."
+        return {"fault": f"{fault} Put quotes around a cell that holds the separator."}
+    return {name: spreadsheet.unguard(row[n]) for name, n in positions.items() if n < len(row)}
+
+
+def _entry_cells(record: Record) -> tuple[object, ...]:
+    return (
+        *(record.url, record.title, record.description, values.join_tags(record.tags)),
+        *(times.iso(record.submitted_at), times.iso(record.deleted_at)),
+        *map(record.found.get, FOUND),
+        *(record.render.value, _flag(record.fetch)),
+    )
+
+
+def _code_cells(code: Code | None, base_url: str) -> tuple[object, ...]:
+    if code is None:
+        return (None,) * (len(HEADER) - HEADER.index("code"))
+    return (
+        *(code.code, f"{base_url}/{code.code}", times.iso(code.created_at), code.clicks),
+        *(times.iso(code.expires_at), code.max_clicks),
+        *(_flag(code.disabled), code.fallback_url, _flag(code.watch)),
+    )
+
+
+def _flag(value: bool) -> str:
+    return "true" if value else "false"

@@ -1,0 +1,74 @@
+"""One cell as text, a number, a flag or tags, however a spreadsheet has spelt it."""
+
+import csv
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from exchange.records import bad_value
+
+MOST = 10**12
+NOTHING = frozenset(("", "null", "none", "n/a", "#n/a", "na", "nan", "-", "–", "—", "\\n"))
+
+_WHOLE = re.compile(r"\+?(\d{1,3}(?:([,.'’\s])\d{3})(?:\2\d{3})*|\d{1,15})(?:[.,]0+)?")
+_FLAGS = dict.fromkeys(("true", "yes", "y", "1", "x", "wahr", "vrai", "verdadero"), True)
+_FLAGS |= dict.fromkeys(("false", "no", "n", "0", "falsch", "faux", "falso"), False)
+_TAG_MARKS = re.compile('[,|"]')
+
+
+def absent(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().lower() in NOTHING)
+
+
+def text(value: Any, name: str) -> str:
+    if isinstance(value, dict | list):
+        raise bad_value(f"The {name} must be text.")
+    return "" if value is None else str(value).replace("\0", "").strip()
+
+
+def shown(value: Any) -> str:
+    """A value as a message quotes it."""
+    words = str(value)
+    return f"“{words[:60]}…”" if len(words) > 60 else f"“{words}”"
+
+
+def count(value: Any, name: str) -> int | None:
+    """A whole number, so 1.234 and 1,234 both have a thousands mark."""
+    if absent(value):
+        return None
+    match = _WHOLE.fullmatch(text(value, name))
+    number = int(match[1].replace(match[2] or " ", "")) if match else None
+    if number is None or number > MOST:
+        raise bad_value(f"The {name} must be a whole number from 0 up, not {shown(value)}.")
+    return number
+
+
+def flag(value: Any, name: str, default: bool = False) -> bool:
+    if absent(value):
+        return default
+    try:
+        return _FLAGS[str(value).strip().lower()]
+    except KeyError:
+        raise bad_value(f"The value of {name} must be true or false, not {shown(value)}.") from None
+
+
+def tags(value: Any) -> list[str]:
+    """A list, or text with commas or vertical bars between the tags."""
+    if isinstance(value, list):
+        return [text(tag.get("name") if isinstance(tag, dict) else tag, "tag") for tag in value]
+    if not (joined := " ".join(text(value, "list of tags").split())):
+        return []
+    if "|" in joined and '"' not in joined:
+        return joined.split("|")
+    try:
+        return next(csv.reader([joined], skipinitialspace=True))
+    except csv.Error:
+        raise bad_value("The list of tags is too long.") from None
+
+
+def join_tags(names: Iterable[str]) -> str:
+    """The text that `tags` reads back as the same names."""
+    return ",".join(
+        '"{}"'.format(name.replace('"', '""')) if _TAG_MARKS.search(name) else name
+        for name in names
+    )
