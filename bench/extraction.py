@@ -46,7 +46,9 @@ def peer(page):
 def through(api):
     def post(page):
         headers = {"Content-Type": page["content_type"]}
-        answer = api.post("preview", params={"url": page["url"]}, data=page["body"], headers=headers)
+        answer = api.post(
+            "preview", params={"url": page["url"]}, data=page["body"], headers=headers
+        )
         answer.raise_for_status()
         return answer.json()
 

@@ -19,7 +19,11 @@ def corrected_tags(facts: Facts, preview: Preview) -> str:
     own_url = facts.tags["og:url"].url if "og:url" in facts.tags else None
     lines = [
         *_text("og:title", declared("og:title") or preview.title, "The page's title"),
-        *_text("og:description", declared("og:description") or preview.description, "What the page is about"),
+        *_text(
+            "og:description",
+            declared("og:description") or preview.description,
+            "What the page is about",
+        ),
         _tag("og:url", own_url or facts.canonical or urls.without_fragment(facts.url)),
         _tag("og:type", declared("og:type") or ("article" if preview.published else "website")),
         _tag("og:site_name", declared("og:site_name") or preview.site_name or urls.site(facts.url)),
@@ -46,7 +50,10 @@ def _image(facts: Facts) -> list[str]:
     if _faults(image):
         lines.insert(0, "<!-- Replace this image with a 1200 x 630 JPEG under 300 KB. -->")
     elif image.width and image.height:
-        lines += [_tag("og:image:width", str(image.width)), _tag("og:image:height", str(image.height))]
+        lines += [
+            _tag("og:image:width", str(image.width)),
+            _tag("og:image:height", str(image.height)),
+        ]
     # X prefers its own tag, so a faulty one has to be replaced as well.
     own = facts.tags.get("twitter:image")
     if own is not None:

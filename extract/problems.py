@@ -71,7 +71,8 @@ def _missing(facts: Facts) -> Iterator[Problem]:
         yield Problem(
             f"missing_{field}",
             Severity.ERROR if lost and field != "description" else Severity.WARNING,
-            f"og:{field} is missing, so " + (f"the card has no {field}." if lost else "platforms have to guess."),
+            f"og:{field} is missing, so "
+            + (f"the card has no {field}." if lost else "platforms have to guess."),
             f"{fix} {_IDEAL}" if field == "image" else fix,
             lost or shows,
         )
@@ -177,19 +178,25 @@ def _explain(flaw: Flaw, image: ImageTrial, affected: list[Platform]) -> tuple[s
 def _thumbnails(facts: Facts) -> Iterator[Problem]:
     shrinking: dict[ImageTrial, list[Platform]] = defaultdict(list)
     for platform, image in _images(facts):
-        if not platforms.flaws(platform, image) and not platforms.reaches(image, platform.large_from):
+        if not platforms.flaws(platform, image) and not platforms.reaches(
+            image, platform.large_from
+        ):
             shrinking[image].append(platform)
     for image, affected in shrinking.items():
         limits = _listed(f"{p.name} needs {_least(p.large_from)}" for p in affected)
         message = f"The image is too small for a large card, at {_pixels(image)}. {limits}."
-        yield Problem("image_thumbnail", Severity.WARNING, message, _IDEAL, _where(affected.__contains__))
+        yield Problem(
+            "image_thumbnail", Severity.WARNING, message, _IDEAL, _where(affected.__contains__)
+        )
 
 
 def _long_title(facts: Facts) -> Iterator[Problem]:
     for platform in PLATFORMS:
         title, most = platforms.read(platform, facts, "title"), platform.title_length
         if title and most and len(title.value) > most:
-            message = f"The title has {len(title.value)} characters, and {platform.name} shows {most}."
+            message = (
+                f"The title has {len(title.value)} characters, and {platform.name} shows {most}."
+            )
             fix = "Shorten it, or put what matters first."
             yield Problem("title_cut", Severity.TIP, message, fix, (platform.key,))
 

@@ -60,10 +60,11 @@ def text_of(element: Element, limit: int) -> str:
     """What a reader sees in an element, tidied."""
     if len(element) == 0:
         return tidy(element.text or "", limit)
-    return tidy("".join(islice(_pieces(element), _MOST_PIECES)), limit)
+    return tidy("".join(islice(pieces(element), _MOST_PIECES)), limit)
 
 
-def _pieces(element: Element) -> Iterator[str]:
+def pieces(element: Element) -> Iterator[str]:
+    """All the text that a reader sees in an element, a piece at a time."""
     yield element.text or ""
     stack = [(iter(element), "")]
     while stack:
