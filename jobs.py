@@ -11,6 +11,7 @@ from functools import cache, partial
 from gevent.lock import Semaphore
 from huey import crontab
 
+from linkchecks import runner as link_runner
 from models import FetchError, Render, Snapshot, Status
 from probe import client, page
 from runtime import events
@@ -49,6 +50,11 @@ def fetch(snapshot_id: int) -> None:
     until_released(partial(_fetch, snapshot_id))
 
 
+@huey.task(priority=LIVE)
+def check_links(entry_id: int) -> None:
+    link_runner.run(entry_id)
+
+
 def wake_backlog() -> None:
     """Open one more lane, if one is left: the backlog gets few workers, and live work the rest."""
     if backlog_lanes.acquire(blocking=False):
@@ -73,6 +79,8 @@ def sweep() -> None:
         snapshots.put_back(snapshot_id, time.time())
     for snapshot_id, due_at in snapshots.awaited():
         fetch.schedule((snapshot_id,), delay=max(0, due_at - time.time()))
+    for entry_id in link_runner.unfinished():
+        check_links(entry_id)
     wake_backlog()
 
 
@@ -141,6 +149,7 @@ def _announce(snapshot_id: int) -> None:
         events.publish(user_id, f"entry:{entry_id}", status=snapshot.status, **toast)
         if ended:
             events.entry_fetched.send(entry_id)
+            check_links(entry_id)
 
 
 def _toast(snapshot: Snapshot) -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import jobs
 import urls
-from actions import plans
+from actions import links, plans
 from actions import tags as tag_rules
 from models import Entry, NotFound, Render, User
 from runtime import events
@@ -86,6 +86,7 @@ def fetch(
         snapshot_id = snapshots.request(user, entry.url, render, reuse=kind == "submit", turn=turn)
         entries.attach(entry.id, snapshot_id, kind)
         entry = get(user, entry.id)
+        links.want(entry, check)
     if not entry.status.running:
         events.entry_fetched.send(entry.id)
     elif turn is None:

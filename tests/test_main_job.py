@@ -43,6 +43,9 @@ def test_a_newcomer_pastes_a_url_and_watches_everything_arrive(server, site, pag
     expect(page.locator("#card h2")).to_have_text("Growing tomatoes")
     expect(page.locator("#card .card-picture img")).to_have_js_property("naturalWidth", 1200)
     expect(page.locator("#audit")).to_contain_text("HTML5")
+    expect(page.locator("#links .badge.good")).to_have_count(9)
+    expect(page.locator("#links .badge.bad")).to_have_count(1)
+    assert [site.hits(f"/to/{n}") for n in (9, 10, 11)] == [1, 0, 0]
     expect(page.locator("#history")).to_contain_text("Growing tomatoes")
     assert page.evaluate("window.neverReloaded")
     assert all(address.startswith(server.origin) for address in loaded)

@@ -1,10 +1,11 @@
 """Submitting, reading and refreshing one entry."""
 
+import time
 from typing import Any
 
 from marshmallow import Schema, fields
 
-from actions import entries
+from actions import entries, links
 from models import Render
 from web import auth, limits
 from web.api.entry_shapes import EntrySchema, show_entry
@@ -25,8 +26,11 @@ class SubmissionSchema(RefreshSchema):
 
 def settled(entry_id: int, seconds: float) -> tuple[dict[str, Any], int]:
     """An entry once its work has ended (200), or as it stands after `seconds` (202)."""
-    entry = entries.wait_for_fetch(auth.user(), entry_id, seconds)
-    return show_entry(entry), 202 if entry.status.running else 200
+    deadline = time.monotonic() + seconds
+    entries.wait_for_fetch(auth.user(), entry_id, seconds)
+    links.wait(auth.user(), entry_id, deadline - time.monotonic())
+    shown = show_entry(entries.get(auth.user(), entry_id))
+    return shown, 202 if shown["status"].running or shown["links"].running else 200
 
 
 @blueprint.post("/entries")

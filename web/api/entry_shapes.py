@@ -7,6 +7,7 @@ from typing import Any
 from marshmallow import Schema, fields
 
 from models import Entry, Preview, Quality, Render, Snapshot, Status
+from store import links
 from web import addresses
 from web.api.shapes import ErrorSchema, Time
 
@@ -53,6 +54,8 @@ class LinkTotalsSchema(Schema):
     blocked = fields.Integer()
     skipped = fields.Integer()
     running = fields.Boolean()
+    waiting = fields.Integer(metadata={"description": "Asked for, and not yet checked."})
+    limited = fields.Boolean(metadata={"description": "The plan's quota cut the check short."})
 
 
 class SnapshotSchema(Schema):
@@ -101,7 +104,11 @@ def show_entries(entries: Sequence[Entry]) -> list[dict[str, Any]]:
         "render",
         "tags",
     )
-    return [_attributes(entry, *own) | _found(entry.snapshot) for entry in entries]
+    totals = links.totals([entry.id for entry in entries])
+    return [
+        _attributes(entry, *own) | _found(entry.snapshot) | {"links": totals[entry.id]}
+        for entry in entries
+    ]
 
 
 def show_entry(entry: Entry) -> dict[str, Any]:
