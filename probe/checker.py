@@ -17,6 +17,7 @@ import settings
 import urls
 from extract.links import links
 from models import FetchError, Link, LinkKind, Verdict
+from parsing import Document
 from probe import forwards, hosts, verdicts
 from probe.client import ANY, HTML, IMAGE, Client
 from probe.deadpages import Proof
@@ -44,7 +45,7 @@ _ACCEPT = {
 _SECTION = re.compile(r"https?://[^/]+/(?:[A-Za-z_-]+/(?=[^?]))?")
 
 # One at a time on the CPU thread, so that a preview never queues behind hundreds of links.
-_cpu_turn = threading.Lock()
+cpu_turn = threading.Lock()
 
 
 class Need(IntEnum):
@@ -53,6 +54,7 @@ class Need(IntEnum):
     GLANCE = 0
     PLACES = 1
     LINKS = 2
+    PAGE = 3  # The answer and its document, in place of the links.
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,8 @@ class Visit:
     judgement: Judgement
     places: Places | None = None  # If they were asked for, and it is a page.
     links: list[Link] | None = field(default=None, repr=False)  # Likewise.
+    response: Response | None = None
+    document: Document | None = field(default=None, repr=False)
 
     def of(self, url: str) -> Judgement:
         """The judgement of one of the links that differ only in their fragment."""
@@ -123,8 +127,10 @@ class Checker:
             except FetchError as fault:
                 final_url = trail[-1] if len(trail) > 1 else None
                 return Visit(replace(verdicts.of_fault(fault), final_url=final_url))
-            visit, onward = _compute(response, _examine, response, url, kind, need)
+            visit, onward = compute(response, _examine, response, url, kind, need)
             if onward is None:
+                if need is Need.PAGE:
+                    visit = replace(visit, response=response)
                 return replace(visit, judgement=self.settle(visit.judgement, response, url))
             if trail.count(onward) > 1 or len(trail) > _MAX_FORWARDS:
                 return Visit(verdicts.conclude(Verdict.BROKEN, "redirect_loop", url, response))
@@ -144,7 +150,7 @@ class Checker:
             return False
         if proof is Proof.SAME_DESTINATION:
             return made_up.url.partition("?")[0] == response.url.partition("?")[0]
-        own = _compute(response, _likeness, response)
+        own = compute(response, _likeness, response)
         if not (own and made_up.likeness and own.matches(made_up.likeness)):
             return False
         if proof is Proof.SAME_PAGE:
@@ -158,7 +164,7 @@ class Checker:
             sample = None
             try:
                 response = self._get(url, LinkKind.ANCHOR, None, whole=False)
-                sample = _Sample(response.url, _compute(response, _likeness, response))
+                sample = _Sample(response.url, compute(response, _likeness, response))
             except FetchError:
                 pass
             finally:
@@ -185,10 +191,11 @@ class Checker:
         )
 
 
-def _compute(response: Response, function: Callable[..., T], *args: object) -> T:
+def compute(response: Response, function: Callable[..., T], *args: object) -> T:
+    """Do work whose cost grows with the answer, without stalling other requests."""
     if len(response.body) <= _JUDGED_IN_PLACE:
         return function(*args)
-    with _cpu_turn:
+    with cpu_turn:
         return cpu.run(function, *args)
 
 
@@ -210,4 +217,5 @@ def _examine(
     # A redirect's own fragment replaces the link's, and half a page proves nothing.
     knowable = need >= Need.PLACES and not response.truncated and "#" not in response.url
     found = links(page.document) if need is Need.LINKS else None
-    return Visit(judgement, Places(page) if knowable else None, found), None
+    document = page.document if need is Need.PAGE else None
+    return Visit(judgement, Places(page) if knowable else None, found, document=document), None

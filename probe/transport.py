@@ -81,6 +81,9 @@ class _Adapter(HTTPAdapter):
         pools: PoolManager = self.poolmanager
         return pools.connection_from_host(url.host, url.port, url.scheme, options)
 
+    def request_url(self, request: requests.PreparedRequest, proxies: Any) -> str:
+        return "/" + str(request.url).split("/", 3)[3]
+
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:
         """The shared context verifies; requests would load the authorities into it again."""
 
