@@ -11,8 +11,9 @@ COMMANDS = {
     "check": "Check every link on a page or a site.",
     "user": "Manage accounts.",
     "key": "Manage API keys.",
+    "worker": "Fetch and render pages for a server, through Redis.",
 }
-FETCHING = ("inspect", "check")
+FETCHING = ("inspect", "check", "worker")
 
 
 class Commands(click.Group):

@@ -1,6 +1,6 @@
 """One gevent worker, with the job runner inside it.
 
-The hooks import the app's modules late: only the worker may load them, after gevent's patching.
+The hooks import the app late: only the worker may load it, after gevent's patching.
 """
 
 import resource
@@ -27,6 +27,13 @@ def on_starting(server: Any) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 16_384 if hard == resource.RLIM_INFINITY else min(hard, 16_384)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def post_fork(server: Any, worker: Any) -> None:
+    import settings
+
+    if not settings.get().redis_url:
+        sys.modules["redis"] = None  # type: ignore[assignment]  # Huey would load its 11 MB.
 
 
 def post_worker_init(worker: Any) -> None:

@@ -13,10 +13,10 @@ from huey import crontab
 
 from linkchecks import runner as link_runner
 from models import FetchError, Render, Snapshot, Status
-from probe import client, page
 from runtime import events
 from runtime.runner import Queue, Runner, until_released
 from store import db, entries, snapshots, usage
+from workers import dispatch
 
 log = logging.getLogger(__name__)
 huey = Queue()
@@ -37,6 +37,7 @@ def runner() -> Runner:
 
 def start() -> None:
     runner().start()
+    dispatch.start()
 
 
 def stop() -> None:
@@ -108,7 +109,7 @@ def _examine(snapshot: Snapshot, on_status: Callable[[Status], None]) -> None:
         if snapshot.attempts > MOST_STARTS:
             raise FetchError("interrupted", "The fetch was cut off too often. Try a refresh.")
         render = snapshot.render if usage.may_render_snapshot(snapshot.id) else Render.NEVER
-        findings = page.examine(client.shared(), snapshot.url, render, on_status)
+        findings = dispatch.examine(snapshot.url, render, on_status)
         with db.transaction():
             snapshots.finish(snapshot.id, findings)
             entries.follow(snapshot.id)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -26,6 +27,7 @@ class Kind:
 
     read: Callable[[str], Any]
     expected: str
+    secret: bool = False  # A wrong value is not repeated in the message.
 
 
 def _number(kind: type[int] | type[float], least: float, most: float = 1e9) -> Kind:
@@ -72,6 +74,15 @@ def _file(text: str) -> Path:
     return path
 
 
+def _matching(pattern: str, expected: str) -> Kind:
+    def read(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(expected)
+        return text
+
+    return Kind(read, expected, secret=True)
+
+
 _TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "off", "0"), False)
 
@@ -84,6 +95,8 @@ ADDRESS = Kind(_address, "an address such as https://cdn.example.com")
 ORIGIN = Kind(_origin, "an address without a path, such as https://go.example.com")
 DOMAINS = _list(_domain, "domains with commas between, such as example.com,example.org")
 NETWORKS = _list(lambda text: ip_network(text, strict=False), "ranges such as 127.0.0.0/8,::1")
+REDIS = _matching(r"(rediss?|unix)://.+", "an address such as redis://host:6379/0")
+SECRET = _matching(r".{16,}", "at least 16 characters long")
 OBJECT = Kind(lambda text: {**json.loads(text)}, "a JSON object")
 
 
@@ -170,6 +183,18 @@ class Settings:
     smtp_password: str | None = _setting(None, TEXT, "The password for that name.")
     smtp_from: str | None = _setting(None, TEXT, "The sender of alerts.", "`SMTP_USER`")
 
+    redis_url: str | None = _setting(None, REDIS, "Hands fetching and rendering to workers.")
+    worker_secret: str | None = _setting(
+        None, SECRET, "Signs what the server and its workers send each other."
+    )
+
+    def __post_init__(self) -> None:
+        if self.redis_url and not self.worker_secret:
+            raise SettingError(
+                f"{PREFIX}REDIS_URL needs {PREFIX}WORKER_SECRET: give the server and its workers "
+                "the same random text, such as the output of `openssl rand -hex 32`."
+            )
+
 
 def load(environment: Mapping[str, str | None]) -> Settings:
     values = {}
@@ -179,7 +204,8 @@ def load(environment: Mapping[str, str | None]) -> Settings:
             try:
                 values[setting.name] = kind.read(text)
             except (ValueError, KeyError, TypeError):
-                raise SettingError(f"{name} is {text!r}, but must be {kind.expected}.") from None
+                given = "" if kind.secret else f" is {text!r}, but"
+                raise SettingError(f"{name}{given} must be {kind.expected}.") from None
     return Settings(**values)
 
 

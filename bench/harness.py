@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -13,16 +12,10 @@ from urllib.request import urlopen
 import psutil
 from tabulate import tabulate
 
-from tests.support.server import ROOT, Server
+from tests.support.server import ROOT, Server, free_port
 
 SHARED = Path(os.environ.get("BENCH_DATA", ROOT.parent / "shared"))
 PEERS = ROOT / "bench" / ".peers"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def shared(name):

@@ -47,8 +47,8 @@ class Queue(Huey):  # type: ignore[misc]
 
 
 class Runner(Consumer):  # type: ignore[misc]
-    def __init__(self, huey: Huey) -> None:
-        super().__init__(huey, workers=WORKERS, worker_type="greenlet")
+    def __init__(self, huey: Huey, workers: int = WORKERS, **options: Any) -> None:
+        super().__init__(huey, workers=workers, worker_type="greenlet", **options)
 
     def _set_signal_handlers(self) -> None:
         """Signals are gunicorn's to handle."""

@@ -20,7 +20,7 @@ LAYERS = [
     {"actions"},
     {"jobs"},
     {"monitors", "exchange"},
-    {"clicks", "linkchecks"},
+    {"clicks", "linkchecks", "workers"},
     {"probe", "store"},
     {"extract"},
     {"parsing"},
@@ -53,6 +53,7 @@ def test_imports_go_only_down(name):
 
 def test_probe_knows_no_database_flask_or_huey():
     assert not imports("probe") & {"sqlite3", "sqlite_utils", "flask", "huey"}
+    assert "store" not in imports("workers")
 
 
 def test_every_package_has_a_layer_and_is_shipped():

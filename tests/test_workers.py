@@ -1,0 +1,84 @@
+"""Workers on a real Redis. The server may not fetch from loopback unless a test says so."""
+
+import json
+import pickle
+import shutil
+import threading
+
+import pytest
+import requests
+from redis import Redis as Client
+
+from tests.support.redis import Redis
+from tests.support.server import eventually
+from tests.support.site import Reply, html
+
+
+@pytest.fixture
+def redis(tmp_path):
+    if not shutil.which("redis-server"):
+        pytest.skip("redis-server is not on PATH")
+    with Redis(tmp_path) as running:
+        yield running
+
+
+def finished(api, entry_id):
+    def look():
+        entry = api.get(f"entries/{entry_id}?wait=5").json()
+        return entry["status"] in ("ready", "failed") and entry
+
+    return eventually(look, 60)
+
+
+def submit(api, url):
+    return api.post("entries", json={"url": url, "check": 0}).json()["id"]
+
+
+def test_a_worker_finds_what_the_server_would(redis, start_server, site):
+    alone, fed = start_server(), start_server(**redis.settings, allow_networks="")
+    fed.env["LINKLOUPE_ALLOW_NETWORKS"] = "127.0.0.0/8"  # For its worker only.
+    redis.add_worker(fed)
+    url = site.article(body='<a href="/next">Next</a>')
+    found = []
+    for api in (alone.add_user(), fed.add_user()):
+        entry = finished(api, submit(api, url))
+        image = requests.get(entry["preview"]["images"][0]["url"]).content
+        links = api.get("entries/1/links").json()
+        failure = finished(api, submit(api, site.url("/missing")))["failure"]
+        found.append((entry["preview"]["title"], entry["audit"], image, links, failure))
+    assert found[0] == found[1]
+
+
+def test_no_entry_is_lost_to_a_killed_worker_or_a_restarted_redis(redis, start_server, site):
+    server = start_server(**redis.settings)
+    api, gate = server.add_user(), threading.Event()
+    code = api.post("short-urls", json={"url": site.url(), "fetch": False}).json()["code"]
+    site["/page"] = Reply(html("Not lost"), gate=gate)
+    doomed = redis.add_worker(server)
+    first = submit(api, site.url("/page?1"))
+    eventually(lambda: site.hits("/page") == 1)
+    doomed.kill()
+    second = submit(api, site.url("/page?2"))  # Its order waits in Redis, which then forgets it.
+    redis.stop()
+    assert requests.get(server.url(f"/{code}"), allow_redirects=False).status_code == 302
+    gate.set()
+    third = submit(api, site.url("/page?3"))
+    assert finished(api, third)["status"] == "ready"
+    redis.start()
+    redis.add_worker(server)
+    assert [finished(api, n)["preview"]["title"] for n in (first, second)] == ["Not lost"] * 2
+
+
+def test_messages_are_signed_json_and_others_are_ignored(redis, start_server, site):
+    server = start_server(**redis.settings)
+    api, store = server.add_user(), Client.from_url(redis.url)
+    redis.add_worker(server).kill()
+    submit(api, site.article())
+    order = eventually(lambda: store.lindex("huey.redis.linkloupe_orders", 0))
+    assert json.loads(order.rpartition(b":")[0])["value"]["kwargs"]["url"] == site.url("/article")
+
+    store.lpush("huey.redis.linkloupe_reports", pickle.dumps({"worker": "intruder"}))
+    redis.add_worker(server, worker_secret="not the secret of the server")
+    eventually(lambda: server.log.count("not signed with our") >= 2)
+    assert server.log.count("has joined") == 1
+    assert not site.requests

@@ -1,0 +1,96 @@
+"""The web process's side: examine a page on a worker if one is alive, and here if not.
+
+An order is a lease. Its worker renews it with every heartbeat, and one that is not renewed is
+given again, whether the worker died or Redis lost the order or the report.
+"""
+
+import logging
+import secrets
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from gevent.queue import Empty, Queue
+
+import settings
+from models import Findings, Render, Status
+from probe import client, page
+from workers import SILENCE
+
+log = logging.getLogger(__name__)
+
+MOST_ORDERS = 2  # For one fetch; after that it is done here.
+
+_heard: dict[str, float] = {}  # When each worker's last heartbeat came.
+_open: dict[str, Queue[dict[str, Any]]] = {}  # The reports on each order that is out.
+
+
+@cache
+def _orders() -> Any:
+    from workers import wire
+
+    return wire.orders()
+
+
+def start() -> None:
+    if settings.get().redis_url:
+        from workers import wire  # Late, as it brings the Redis client.
+
+        wire.reports(_receive).listen()
+
+
+def alive() -> int:
+    """How many workers there are. Asks nothing of Redis."""
+    for name in [name for name, at in _heard.items() if time.monotonic() - at > SILENCE]:
+        del _heard[name]
+    return len(_heard)
+
+
+def examine(
+    url: str, render: Render, on_status: Callable[[Status], None] = lambda status: None
+) -> Findings:
+    for _ in range(MOST_ORDERS):
+        if alive() and (findings := _order(url, render, on_status)):
+            return findings
+    return page.examine(client.shared(), url, render, on_status)
+
+
+def _order(url: str, render: Render, on_status: Callable[[Status], None]) -> Findings | None:
+    from workers import wire
+
+    ticket = secrets.token_urlsafe(12)
+    _open[ticket] = Queue()
+    try:
+        if not _orders().send(ticket=ticket, url=url, render=render):
+            log.warning("Redis cannot be reached, so pages are fetched here")
+            _heard.clear()
+            return None
+        with suppress(Empty):
+            while "outcome" not in (report := _open[ticket].get(timeout=SILENCE)):
+                if "status" in report:
+                    on_status(Status(report["status"]))
+            return wire.unpack(report["outcome"])
+        log.warning("No worker answered for an order in %d s", SILENCE)
+        return None
+    finally:
+        del _open[ticket]
+
+
+def _receive(
+    worker: str,
+    holding: Iterable[str] | None = None,
+    leaving: bool = False,
+    ticket: str = "",
+    **report: Any,
+) -> None:
+    if leaving:
+        _heard.pop(worker, None)
+    elif holding is not None:
+        if worker not in _heard:
+            log.info("Worker %s has joined", worker)
+        _heard[worker] = time.monotonic()
+    for each in holding or [ticket]:
+        if each in _open:
+            _open[each].put(report)

@@ -1,0 +1,105 @@
+"""The two queues between the web process and its workers, and what travels on them.
+
+Orders go out on one and reports come back on the other, as signed JSON. A Huey task's name is
+all that the two sides share, so each registers its own function under that name.
+"""
+
+import base64
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from huey import RedisHuey
+from huey.serializer import SignedJSONSerializer
+from redis import BlockingConnectionPool, RedisError
+
+import settings
+from models import Audit, FetchError, Findings, Link, LinkKind, Picture, Preview, Quality
+from runtime.runner import Runner
+
+log = logging.getLogger(__name__)
+
+
+class CarefulHuey(RedisHuey):  # type: ignore[misc]
+    """Says in one line, not in a traceback for each try, why nothing can be read."""
+
+    def dequeue(self) -> Any:
+        try:
+            return super().dequeue()
+        except RedisError:
+            time.sleep(1)  # Senders report the outage.
+        except ValueError:
+            log.warning("Dropped a message that is not signed with our LINKLOUPE_WORKER_SECRET")
+        return None
+
+
+class Line:
+    """One queue in Redis. The receiving side gives the function that takes its messages."""
+
+    def __init__(self, name: str, receive: Callable[..., None] = lambda **_: None) -> None:
+        config = settings.get()
+        # Hosted Redis allows few connections, so senders take turns.
+        pool = BlockingConnectionPool.from_url(
+            str(config.redis_url), max_connections=3, socket_timeout=5, socket_connect_timeout=5
+        )
+        self._huey = CarefulHuey(
+            f"linkloupe_{name}",
+            connection_pool=pool,
+            results=False,
+            serializer=SignedJSONSerializer(secret=config.worker_secret, salt=name),
+        )
+
+        def message(**content: Any) -> None:
+            receive(**content)
+
+        self._task = self._huey.task()(message)
+
+    def send(self, **content: Any) -> bool:
+        """False if Redis cannot be reached."""
+        try:
+            self._task(**content)
+        except RedisError:
+            return False
+        return True
+
+    def listen(self) -> Runner:
+        runner = Runner(self._huey, workers=1, periodic=False, scheduler_interval=60)
+        runner.start()
+        return runner
+
+
+orders = partial(Line, "orders")
+reports = partial(Line, "reports")
+
+
+def pack(outcome: Findings | FetchError) -> dict[str, Any]:
+    if isinstance(outcome, FetchError):
+        return {"error": vars(outcome)}
+    findings = asdict(outcome)
+    for picture in (*findings["pictures"], findings["icon"]):
+        if picture:
+            picture["data"] = base64.b64encode(picture["data"]).decode()
+    return {"findings": findings}
+
+
+def unpack(packed: dict[str, Any]) -> Findings:
+    """The findings, or the fetch's error raised again."""
+    if "error" in packed:
+        raise FetchError(**packed["error"])
+    found = packed["findings"]
+    typed = {
+        "preview": Preview(**found["preview"] | {"quality": Quality(found["preview"]["quality"])}),
+        "audit": found["audit"] and Audit(**found["audit"]),
+        "links": tuple(Link(**link | {"kind": LinkKind(link["kind"])}) for link in found["links"]),
+        "pictures": tuple(map(_picture, found["pictures"])),
+        "icon": found["icon"] and _picture(found["icon"]),
+        "notices": tuple(found["notices"]),
+    }
+    return Findings(**found | typed)
+
+
+def _picture(packed: dict[str, Any]) -> Picture:
+    return Picture(**packed | {"data": base64.b64decode(packed["data"])})

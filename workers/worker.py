@@ -1,0 +1,64 @@
+"""A worker: takes orders, runs `probe/`, and reports back."""
+
+import logging
+import secrets
+from typing import Any
+
+from gevent.event import Event
+from gevent.pool import Pool
+
+from models import FetchError, Findings, Render, Status
+from probe import client, page
+from workers import HEARTBEAT, wire
+
+log = logging.getLogger(__name__)
+
+AT_ONCE = 50
+DRAIN_SECONDS = 10
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.name = secrets.token_hex(4)
+        self.stopping = Event()
+        self._pool = Pool(AT_ONCE)
+        self._tickets: set[str] = set()
+        self._reports = wire.reports()
+
+    def run(self) -> None:
+        """Work until `stopping` is set. What is cut off then is ordered again."""
+        runner = wire.orders(self._take).listen()
+        reached = None
+        while not self.stopping.is_set():
+            before, reached = reached, self._report(holding=list(self._tickets))
+            if reached and not before:
+                log.info("Worker %s is connected to Redis", self.name)
+            elif not reached and before is not False:
+                log.warning("Redis cannot be reached at LINKLOUPE_REDIS_URL; trying again")
+            self.stopping.wait(HEARTBEAT)
+        runner.stop_flag.set()
+        self._report(leaving=True)
+        self._pool.join(DRAIN_SECONDS)
+
+    def _take(self, ticket: str, **order: Any) -> None:
+        self._tickets.add(ticket)
+        self._pool.spawn(self._fill, ticket, **order)
+        self._pool.wait_available()  # While we are full, orders stay in Redis for the others.
+
+    def _fill(self, ticket: str, url: str, render: str) -> None:
+        def on_status(status: Status) -> None:
+            self._report(ticket=ticket, status=status)
+
+        outcome: Findings | FetchError
+        try:
+            outcome = page.examine(client.shared(), url, Render(render), on_status)
+        except FetchError as error:
+            outcome = error
+        except Exception:
+            log.exception("An order failed unexpectedly")
+            outcome = FetchError("internal", "Something went wrong on a worker; see its log.")
+        self._report(ticket=ticket, outcome=wire.pack(outcome))
+        self._tickets.discard(ticket)
+
+    def _report(self, **content: Any) -> bool:
+        return self._reports.send(worker=self.name, **content)
