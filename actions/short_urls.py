@@ -3,7 +3,8 @@
 import time
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, TypedDict
+from datetime import UTC, datetime
+from typing import Any, Literal, TypedDict
 
 from actions import codes, entries, plans
 from models import Entry, NotFound, Refusal, Status, User
@@ -11,7 +12,13 @@ from runtime import events
 from store import db, short_urls
 from store.short_urls import Health, ShortUrl
 
-RETRY_PAUSE = 60  # Seconds. Without it, a client that polls for a card would never see an end.
+# When to fetch again for a card that lacks an image. Without a pause, a client that polls for
+# the card would never see an end.
+Retry = Literal["never", "after a pause", "now"]
+RETRY_PAUSE = 60
+HIGHEST_LIMIT = 10**9
+LONGEST_EXTENSION = 3650  # Days.
+END_OF_TIME = datetime(9998, 12, 1, tzinfo=UTC).timestamp()  # Python's dates stop soon after.
 
 
 class Options(TypedDict, total=False):
@@ -33,6 +40,13 @@ def get(user: User, code: str) -> ShortUrl:
     return short_url
 
 
+def get_by_id(user: User, short_url_id: int) -> ShortUrl:
+    short_url = short_urls.by_id(short_url_id)
+    if short_url is None or short_url.user_id != user.id:
+        raise NotFound("short URL")
+    return short_url
+
+
 def create(
     user: User,
     typed_url: str,
@@ -41,12 +55,11 @@ def create(
     code: str | None = None,
     origin: str | None = None,
     fresh: bool = False,
-    insist: bool = False,
+    retry: Retry = "never",
 ) -> ShortUrl:
     """Shorten a URL and start on its card. Never yields.
 
-    With no options it gives the URL's unedited code, unless a `fresh` one is wanted. `insist`
-    tries again for a missing image however recent the last try was.
+    With no options it gives the URL's unedited code, unless a `fresh` one is wanted.
     """
     plans.require(user, "shorten")
     url = codes.accept_target(typed_url, origin)
@@ -62,7 +75,7 @@ def create(
             short_url = _add(user, replace(wanted, code=code or plain.code, edited=True))
         else:
             short_url = short_urls.reusable(entry.id) or _add(user, plain)
-        _seek_card(user, short_url, entry, insist=insist)
+        _seek_card(user, short_url, entry, retry)
     _announce(short_url)
     return short_url
 
@@ -76,6 +89,8 @@ def change(user: User, code: str, options: Options, *, origin: str | None = None
         values = _differences(before, options, origin)
         if not values:
             return before
+        if values.get("watch"):
+            plans.require(user, "monitor")
         if "url" in values:
             plans.require(user, "shorten")
             values["entry_id"] = entries.save(user, values["url"]).id
@@ -85,19 +100,18 @@ def change(user: User, code: str, options: Options, *, origin: str | None = None
         after = get(user, code)
         # Lifting a click limit starts no fetch: the target may still be good for one visit only.
         if "url" in values or values.get("fetch"):
-            _seek_card(user, after, entries.get(user, after.entry_id), insist=False)
-    _announce(before)
+            _seek_card(user, after, entries.get(user, after.entry_id), "never")
     _announce(after)
     return after
 
 
-def extend(user: User, chosen: Iterable[str], seconds: float | None) -> int:
+def extend(user: User, chosen: Iterable[str], days: int | None) -> int:
     """Put off each expiry, counting from now if it has passed; None lifts it. Tells how many."""
     extended = 0
     with db.transaction():
         for short_url in [get(user, code) for code in set(chosen)]:
             if short_url.expires_at is not None:
-                until = seconds and max(short_url.expires_at, time.time()) + seconds
+                until = days and min(max(short_url.expires_at, time.time()) + days * 86400, END_OF_TIME)
                 short_urls.update(short_url.id, expires_at=until)
                 _announce(short_url)
                 extended += 1
@@ -139,15 +153,16 @@ def _add(user: User, short_url: ShortUrl) -> ShortUrl:
     return get(user, short_url.code)
 
 
-def _seek_card(user: User, short_url: ShortUrl, entry: Entry, *, insist: bool) -> None:
+def _seek_card(user: User, short_url: ShortUrl, entry: Entry, retry: Retry) -> None:
     if short_url.one_time or (entry.snapshot and entry.snapshot.images):
         return
     if entry.status is Status.SAVED or entry.status.running:
         entries.fetch(user, entry, check=0)
-    elif insist or not short_urls.refreshed_since(entry.id, time.time() - RETRY_PAUSE):
+    elif retry == "now" or (
+        retry != "never" and not short_urls.refreshed_since(entry.id, time.time() - RETRY_PAUSE)
+    ):
         entries.fetch(user, entry, check=0, kind="refresh")
 
 
 def _announce(short_url: ShortUrl) -> None:
     events.publish(short_url.user_id, f"short-url:{short_url.id}")
-    events.publish(short_url.user_id, f"entry-short-urls:{short_url.entry_id}")

@@ -165,8 +165,8 @@ def update(short_url_id: int, **values: Any) -> None:
 def count_people(counts: Mapping[int, tuple[int, float]]) -> None:
     """Add, by short URL id, a number of people's clicks and the time of the last."""
     db.run_many(
-        """UPDATE short_urls SET clicks = clicks + ?, last_click_at = max(ifnull(last_click_at, 0), ?)
-           WHERE id = ?""",
+        """UPDATE short_urls
+           SET clicks = clicks + ?, last_click_at = max(ifnull(last_click_at, 0), ?) WHERE id = ?""",
         [(people, last, short_url_id) for short_url_id, (people, last) in counts.items()],
     )
 
