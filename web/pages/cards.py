@@ -1,0 +1,56 @@
+"""The card editor on a short URL's page, and the JPEGs of cards."""
+
+from flask import Blueprint, Response, render_template, request
+from flask.typing import ResponseReturnValue
+
+import settings
+from actions import card_images, cards
+from web import auth, crawlers
+from web.pages import navigation
+from web.templating import YEAR
+
+blueprint = Blueprint("cards", __name__)
+blueprint.add_app_template_global(cards.layers_of, "card_layers")
+blueprint.record_once(lambda state: state.app.jinja_env.globals.update(card_limits=cards.LONGEST))
+
+
+@blueprint.app_template_global()
+def card_src(image_name: str) -> str:
+    return (settings.get().image_base_url or "") + crawlers.jpeg_path(image_name)
+
+
+@blueprint.get("/images/cards/<stem>.jpg")
+@auth.public
+def jpeg(stem: str) -> ResponseReturnValue:
+    headers = {
+        "Cache-Control": f"public, max-age={YEAR}, immutable",
+        "Access-Control-Allow-Origin": "*",
+    }
+    response = Response(card_images.jpeg(stem), content_type="image/jpeg", headers=headers)
+    response.set_etag(stem)
+    return response.make_conditional(request)
+
+
+@blueprint.get("/app/short-urls/<int:short_url_id>/card")
+def editor(short_url_id: int) -> ResponseReturnValue:
+    return render_template("cards/editor.html", short_url=cards.owned(auth.user(), short_url_id))
+
+
+@blueprint.post("/app/short-urls/<int:short_url_id>/card")
+def save(short_url_id: int) -> ResponseReturnValue:
+    cards.owned(auth.user(), short_url_id)
+    request.max_content_length = card_images.MAX_BYTES + 10_000  # With room for the other fields.
+    upload = request.files.get("file")
+    edit = cards.prepare(
+        title=request.form.get("title"),
+        description=request.form.get("description"),
+        image=upload.read() if upload else request.form.get("image") or None,
+    )
+    cards.apply(auth.user(), short_url_id, edit)
+    return navigation.go(f"/app/short-urls/{short_url_id}", "The card is saved.")
+
+
+@blueprint.post("/app/short-urls/<int:short_url_id>/card/reset")
+def reset(short_url_id: int) -> ResponseReturnValue:
+    cards.apply(auth.user(), short_url_id, cards.prepare(title=None, description=None, image=None))
+    return navigation.go(f"/app/short-urls/{short_url_id}", "Your changes to the card are removed.")
