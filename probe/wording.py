@@ -126,7 +126,7 @@ DOMAIN_MARKETS = frozenset(
 
 WALL = re.compile(
     _any(r"""
-    (?:verify|verifying|confirm|prove|sure) (?:that )?you(?: are|'re) (?:a )?(?:human|not a (?:ro)?bot) |
+    (?:verify(?:ing)?|confirm|prove|sure) (?:that )?you(?: are|'re) (?:a )?(?:human|not a \w*bot) |
     are you (?:a )?(?:human|(?:ro)?bot) | checking (?:your browser|if the site connection) |
     verifying your (?:browser|connection) | (?:human|bot|browser) verification |
     robot (?:check|or human) |
