@@ -1,0 +1,1 @@
+"""Clicks: telling what a request is, recording it, and filing it for statistics."""

@@ -1,0 +1,106 @@
+"""When appended clicks are filed: soon after they arrive, and always before they are read.
+
+Filing many at once is far cheaper than filing each, so it holds back for a few seconds in a rush.
+All of this yields, apart from `append` and `soon`: call it outside any transaction.
+"""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Iterable
+
+import gevent
+from gevent.lock import Semaphore
+
+from runtime import events
+from store import click_filing, click_moves, clicks, db
+from store.clicks import Click
+
+log = logging.getLogger(__name__)
+
+TOPIC = "clicks"
+TICK = 0.25
+RUSH = 100  # Clicks in a tick.
+LONGEST_DELAY = 5
+MOST_SORTED = 100_000
+CHUNK = 500  # Clicks in one transaction, during which nothing else is served.
+
+_turn = Semaphore()
+_timer: "gevent.Greenlet[..., None] | None" = None
+
+
+def append(batch: Iterable[Click]) -> None:
+    """Store clicks, as part of the caller's transaction."""
+    clicks.add(batch)
+    soon()
+
+
+def soon() -> None:
+    global _timer
+    if _timer is None:
+        _timer = gevent.spawn(_after_the_rush)
+
+
+def catch_up() -> None:
+    """File all that is stored by now. If the database cannot be written, statistics lag."""
+    try:
+        if click_moves.pending() or len(set(click_filing.progress())) > 1:
+            with _turn:
+                _finish_moves()
+                _file(up_to=click_filing.progress()[1])
+    except sqlite3.OperationalError as error:
+        log.warning("Clicks could not be filed for statistics: %s", error)
+
+
+def drop_before(cutoff: float) -> int:
+    """Delete the single clicks from before a time, which changes no statistic. Tells how many."""
+    catch_up()
+    dropped, after = 0, 0
+    while True:
+        with _turn:
+            _finish_moves()
+            if not (ids := db.slow(click_filing.older, cutoff, after, CHUNK)):
+                return dropped
+            click_filing.drop(ids)
+        dropped, after = dropped + len(ids), ids[-1]
+        _pause()
+
+
+def _after_the_rush() -> None:
+    global _timer
+    try:
+        deadline = time.monotonic() + LONGEST_DELAY
+        while time.monotonic() < deadline:
+            before = click_filing.progress()[1]
+            gevent.sleep(TICK)
+            if click_filing.progress()[1] - before < RUSH:
+                break
+    finally:
+        _timer = None
+    catch_up()
+
+
+def _finish_moves() -> None:
+    while click_moves.pending():
+        click_moves.step()
+        _pause()
+
+
+def _file(up_to: int) -> None:
+    user_ids: set[int] = set()
+    for after in range(click_filing.progress()[0], up_to, MOST_SORTED):
+        last = min(after + MOST_SORTED, up_to)
+        few = last - after <= CHUNK  # Not worth queueing for the other thread.
+        ids = (
+            click_filing.unfiled(after, last) if few else db.slow(click_filing.unfiled, after, last)
+        )
+        for start in range(0, len(ids), CHUNK):
+            user_ids.update(click_filing.file(ids[start : start + CHUNK]))
+            _pause()
+        click_filing.mark_filed(last)
+    for user_id in user_ids:
+        events.publish(user_id, TOPIC)
+
+
+def _pause() -> None:
+    gevent.sleep(0.0001)  # With 0, waiting sockets would not be polled.
