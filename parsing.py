@@ -158,7 +158,6 @@ def _read(source: bytes) -> Element:
         huge_tree=True,
         remove_comments=True,
         remove_pis=True,
-        default_doctype=False,
         collect_ids=False,
     )
     root: Element | None = etree.fromstring(source, parser)

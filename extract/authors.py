@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from extract import names, schema
-from extract.content import Spot
 from extract.sources import Rule, Sources, first, microdata, oembed
 from extract.text import letters, text_of, tidy
 from extract.titles import names_host
+from parsing import Element, Node
 
 MOST = 10
 
@@ -48,7 +48,7 @@ def author(sources: Sources, site: str | None) -> str | None:
 
     if declared := first(sources, _DECLARED, persons):
         return declared
-    shown = None if sources.is_home else first(sources, _SHOWN, anybody)
+    shown = first(sources, _SHOWN, anybody) if sources.may_be_story else None
     return (shown and persons(shown)) or first(sources, _DECLARED, anybody) or shown
 
 
@@ -70,7 +70,7 @@ def _json_ld(key: str) -> Rule:
     return rule
 
 
-def _is_organisation(item: schema.Node | str) -> bool:
+def _is_organisation(item: Node | str) -> bool:
     return isinstance(item, dict) and "person" not in (kind := schema.types(item)) and "org" in kind
 
 
@@ -101,35 +101,33 @@ def _could_be_name(byline: str) -> bool:
 
 def _byline(sources: Sources) -> Iterator[str]:
     """Links to a writer's profile and elements marked as a byline, nearest the headline first."""
-    for spot in sources.content.spots:
-        if _is_profile_link(spot, sources.host):
-            yield from filter(_could_be_name, [text_of(spot.element, 100)])
-        elif _AUTHOR_MARK.search(spot.marks) and not _NOT_NAME_MARK.search(spot.marks):
-            yield from filter(_could_be_name, _marked_names(spot))
+    for _, element, marks in sources.content.spots():
+        if element.tag == "a" and _is_profile_link(element, sources.host):
+            yield from filter(_could_be_name, [text_of(element, 100)])
+        elif _AUTHOR_MARK.search(marks) and not _NOT_NAME_MARK.search(marks):
+            yield from filter(_could_be_name, _marked_names(element, marks))
 
 
-def _is_profile_link(spot: Spot, host: str) -> bool:
-    if spot.element.tag != "a":
-        return False
-    href = spot.element.get("href", "")[:500]
+def _is_profile_link(link: Element, host: str) -> bool:
+    href = link.get("href", "")[:500]
     on_site = "//" not in href or host in href
     by_path = on_site and _PROFILE_PATH.search(href) is not None
-    return by_path or "author" in spot.element.get("rel", "").split()
+    return by_path or "author" in link.get("rel", "").split()
 
 
-def _marked_names(spot: Spot) -> Iterator[str]:
+def _marked_names(byline: Element, marks: str) -> Iterator[str]:
     """The most exact part of a byline first: what is marked as the name, a link, then all of it."""
-    parts = list(islice(spot.element.iter(), 30))
+    parts = list(islice(byline.iter(), 30))
     for part in parts:
-        marks = part.get("class", "").lower()
-        if "name" in marks or "fn" in marks.split() or "author" in part.get("rel", ""):
+        classes = part.get("class", "").lower()
+        if "name" in classes or "fn" in classes.split() or "author" in part.get("rel", ""):
             yield text_of(part, 100)
     links = [text_of(part, 100) for part in parts if part.tag == "a"]
     yield from filter(_has_full_name, links[:2])
-    text = text_of(spot.element, 200)
+    text = text_of(byline, 200)
     if cued := _CUED.search(text):
         yield cued[2]
-    elif len(text) < 80 and (_has_full_name(text) or (" " not in text and "author" in spot.marks)):
+    elif len(text) < 80 and (_has_full_name(text) or (" " not in text and "author" in marks)):
         yield text
 
 
@@ -145,8 +143,8 @@ def _cued_lines(sources: Sources) -> Iterator[str]:
 
 def _set_apart(sources: Sources, byline: str) -> str:
     """The start of a byline, if a link or emphasis shows where the name ends."""
-    for spot in sources.content.spots:
-        name = _CUE.sub("", (spot.element.text or "")[:80].strip(), count=1)
+    for _, element, _ in sources.content.spots():
+        name = _CUE.sub("", (element.text or "")[:80].strip(), count=1)
         if " " in name and byline.startswith(f"{name} ") and _has_full_name(name):
             return name if len(names.people(byline)) == 1 else byline
     return byline

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 import urls
+from extract.landmarks import lineage, marks_of
 from extract.links import srcset
 from extract.sources import Rule, Sources, json_ld, meta, microdata, oembed
 from parsing import Document, Element
@@ -41,7 +42,8 @@ def declared(sources: Sources, most: int = MOST) -> list[str]:
 
 
 def in_content(sources: Sources) -> list[str]:
-    return list(islice(_addresses(sources.document, _pictures(sources)), _MOST_FROM_CONTENT))
+    references = map(_picture, sources.content.pictures())
+    return list(islice(_addresses(sources.document, references), _MOST_FROM_CONTENT))
 
 
 def icons(document: Document) -> list[str]:
@@ -73,22 +75,17 @@ def _addresses(document: Document, references: Iterable[str]) -> Iterator[str]:
             yield url
 
 
-def _pictures(sources: Sources) -> Iterator[str]:
-    content = sources.content
-    for offset, element, marks in content.spots:
-        if not -200 < offset <= content.length + 100:
-            continue
-        if element.tag == "video":
-            yield element.get("poster", "")
-        elif element.tag == "img" and _is_large(element):
-            source = _source(element)
-            parent = element.getparent()
-            around = "" if parent is None else parent.get("class", "")[:200]
-            clues = f"{marks} {around} /{source[:500].split('//', 1)[-1].partition('/')[2]}".lower()
-            if _PICTURE_FILE.search(source[:500].lower()) and not (
-                _ORNAMENT.search(clues) or _NOT_A_PHOTO.search(clues)
-            ):
-                yield source
+def _picture(element: Element) -> str:
+    """The address of a picture that belongs to the story; empty for an ornament."""
+    if element.tag == "video":
+        return element.get("poster", "")
+    source = _source(element) if _is_large(element) else ""
+    address = source[:500].lower()
+    if not _PICTURE_FILE.search(address) or _NOT_A_PHOTO.search(address):
+        return ""
+    marks = " ".join(map(marks_of, lineage(element)[:2]))
+    path = address.split("//", 1)[-1].partition("/")[2] if "//" in address else address
+    return "" if _ORNAMENT.search(f"{marks} /{path}") else source
 
 
 def _source(image: Element) -> str:

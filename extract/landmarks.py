@@ -41,6 +41,18 @@ def prose(root: Element) -> Element | None:
     return next((block for block in blocks if block is not None and _is_prose(block)), None)
 
 
+def story(headline: Element | None, prose: Element | None) -> Element | None:
+    """The <article> around both landmarks, or else the smallest element that holds them."""
+    around_prose = set(lineage(prose))
+    shared = [e for e in lineage(prose if headline is None else headline) if e in around_prose]
+    found = next((e for e in shared if e.tag == "article"), shared[0] if shared else None)
+    return None if found is None or found.tag == "body" else found
+
+
+def lineage(element: Element | None) -> list[Element]:
+    return [] if element is None else [element, *element.iterancestors()]
+
+
 def marks_of(element: Element) -> str:
     """An element's class and id, in lower case."""
     return f"{element.get('class', '')} {element.get('id', '')}"[:300].lower()

@@ -25,7 +25,7 @@ _MISNAMED = {
 }
 _OTHER_NAMES = {name: code for code, names in _MISNAMED.items() for name in names.split()}
 _COMMON_WORDS = {
-    "en": "the and of to in is on a i my that with for this are was from have you it which by not your how",
+    "en": "the and of to in is on a i my that with for this are was from have you it by not your",
     "de": "der die und das ist nicht mit von den für auf ein eine sich auch zu im dem wird ich wir",
     "fr": "le les des et est une pour dans qui sur pas du au avec ce sont la de que nous",
     "es": "el los las y una por para con del es que la de en su más se como al",

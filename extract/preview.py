@@ -81,8 +81,8 @@ def _read_description(value: str) -> str:
 
 def _excerpt(sources: Sources) -> str | None:
     """The first real paragraph, or on a page that has none, the first sentence."""
-    start = 0 if sources.content.headline is None else 1
-    lines = [line.text for line in sources.content.lines if line.offset >= start]
+    content = sources.content
+    lines = [text for _, text in content.opening.lines[content.headline is not None :]]
     paragraphs = (text for text in lines if len(text) >= 80)
     sentences = (text for text in lines if len(text) >= 20 and text.endswith((".", "!", "?", "。")))
     excerpt = next(paragraphs, None) or next(sentences, None)

@@ -68,11 +68,11 @@ def _missing(facts: Facts) -> Iterator[Problem]:
         shows = _where(lambda p: p.description_length != 0) if field == "description" else _where()
         lost = tuple(p.key for p in PLATFORMS if p.key in shows and not _has(p, facts, field))
         fix = f"Add og:{field} to the <head>, as in the corrected tags."
+        effect = f"the card has no {field}" if lost else "platforms have to guess"
         yield Problem(
             f"missing_{field}",
             Severity.ERROR if lost and field != "description" else Severity.WARNING,
-            f"og:{field} is missing, so "
-            + (f"the card has no {field}." if lost else "platforms have to guess."),
+            f"og:{field} is missing, so {effect}.",
             f"{fix} {_IDEAL}" if field == "image" else fix,
             lost or shows,
         )

@@ -41,7 +41,7 @@ _IN_SCRIPT = re.compile(r'"(?:datePublished|uploadDate)\\?"\s*+:\s*+\\?"([^"\\]{
 def published(sources: Sources, language: str | None) -> str | None:
     read = partial(dates.parse, month_first=language in (None, "en", "en-US"))
     declared = first(sources, _DECLARED, read)
-    if declared or sources.is_home:
+    if declared or not sources.may_be_story:
         return declared
     month = _URL_MONTH.search(sources.document.url)
 
@@ -66,7 +66,7 @@ def _is_date_tag(name: str) -> bool:
 
 def _marked(mark: re.Pattern[str], tags: tuple[str, ...] = ()) -> Rule:
     def rule(sources: Sources) -> Iterator[str]:
-        for _, element, marks in sources.content.spots:
+        for _, element, marks in sources.content.spots():
             if element.tag in tags or mark.search(marks):
                 changed = _CHANGED_MARK.search(marks) and not _PUBLISHED_MARK.search(marks)
                 # hAtom themes mark a post's only date as "date updated".
@@ -95,7 +95,7 @@ def _before_change(text: str) -> str:
 
 
 def _labelled_lines(sources: Sources) -> Iterator[str]:
-    for _, text in sources.content.lines:
+    for _, text in sources.content.lines():
         if len(text) < 200 and (label := _PUBLISHED.search(text)):
             yield _before_change(text[label.start() :])
 
@@ -106,7 +106,7 @@ def _lone_lines(sources: Sources) -> Iterator[str]:
 
 def _dateline(sources: Sources) -> Iterator[str]:
     """A press release opens with its place and day: "Berlin, 3 May 2020 – "."""
-    openings = (line.text for line in sources.content.lines if 0 <= line.offset < 600)
+    openings = (text for offset, text in sources.content.opening.lines if offset < 600)
     for text in openings:
         opening = re.match(r"[^\d]{2,30}[,(] ?(?:den |le )?(\w[^–:()]{5,20}?\d{4}) ?[-–—:.)]", text)
         if opening:
@@ -125,8 +125,9 @@ def _title_part(sources: Sources) -> Iterator[str]:
 
 def _script(sources: Sources) -> Iterator[str]:
     """JSON-LD that is too broken to parse, or the data from which a script builds the page."""
-    match = _IN_SCRIPT.search(sources.document.text)
-    return iter([match[1]] if match else [])
+    for script in islice(sources.document.root.iter("script"), 200):
+        if "json" in script.get("type", "") and (match := _IN_SCRIPT.search(script.text or "")):
+            yield match[1]
 
 
 _DECLARED: tuple[Rule, ...] = (

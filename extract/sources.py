@@ -44,8 +44,12 @@ class Sources:
 
     @cached_property
     def is_home(self) -> bool:
-        """A home page lists many stories, and none of their authors or dates is its own."""
         return urls.without_fragment(self.document.url).split("/", 3)[3:] == [""]
+
+    @property
+    def may_be_story(self) -> bool:
+        """The names and dates on a home page or a product's are those of teasers and reviews."""
+        return not (self.is_home or any("product" in kind for kind in self.meta("og:type")))
 
 
 Rule: TypeAlias = Callable[[Sources], Iterable[str]]
