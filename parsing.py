@@ -20,6 +20,7 @@ Node: TypeAlias = dict[str, Any]
 
 MOST_TAGS = 500_000  # Far beyond a real page; each costs about 150 bytes of tree.
 
+_DECLARING_TAGS = ("base", "link", "meta", "script", "template", "title")
 _DEEPEST = 2048
 _LAYOUT_TAG = re.compile(
     rb"</?(?!(?:a|area|audio|base|body|button|embed|form|h[1-6]|head|html|i?frame|img|input"
@@ -52,6 +53,7 @@ class Document:
         self.text = text
         self.encoding = encoding
         self.root = root
+        self._declarations = _declarations(root)
 
     @cached_property
     def tree(self) -> PyQuery:
@@ -59,14 +61,14 @@ class Document:
 
     @cached_property
     def base_url(self) -> str:
-        hrefs = (base.get("href") for base in self.root.iter("base"))
+        hrefs = (base.get("href") for base in self._declarations["base"])
         base = urls.resolve(self.url, next((href for href in hrefs if href is not None), ""))
         return base if base and urls.is_web(base) and len(base) <= urls.MAX_LENGTH else self.url
 
     @cached_property
     def title(self) -> str | None:
         """The text of the page's own <title>, which a drawing's is not."""
-        for title in self.root.iter("title"):
+        for title in self._declarations["title"]:
             if not inside(title, "svg", "math"):
                 return " ".join((title.text or "").split()) or None
         return None
@@ -75,9 +77,10 @@ class Document:
     def meta(self) -> dict[str, list[str]]:
         """Each meta tag's content in page order, by lower-case property, name or http-equiv."""
         index = defaultdict(list)
-        for tag in self.root.iter("meta"):
+        for tag in self._declarations["meta"]:
             if content := (tag.get("content") or tag.get("value") or "").strip():
-                for name in meta_names(tag):
+                names = f"{tag.get('property', '')} {tag.get('name') or tag.get('http-equiv', '')}"
+                for name in set(names.lower().split()):
                     index[name].append(content)
         return dict(index)
 
@@ -85,7 +88,7 @@ class Document:
     def rels(self) -> dict[str, list[Element]]:
         """The <link> tags that have an address, by each lower-case word of their `rel`."""
         index = defaultdict(list)
-        for tag in self.root.iter("link"):
+        for tag in self._declarations["link"]:
             if tag.get("href", "").strip():
                 for rel in set(tag.get("rel", "").lower().split()):
                     index[rel].append(tag)
@@ -94,7 +97,9 @@ class Document:
     @cached_property
     def json_ld(self) -> list[Node]:
         """The top-level JSON-LD objects, with lists and `@graph` opened."""
-        scripts = (s for s in self.root.iter("script") if "ld+json" in s.get("type", "").lower())
+        scripts = (
+            s for s in self._declarations["script"] if "ld+json" in s.get("type", "").lower()
+        )
         return [node for script in scripts for node in _json_ld_nodes(script.text or "")]
 
     @cached_property
@@ -102,7 +107,7 @@ class Document:
         """The meta refresh that a browser with scripts would obey."""
         if "refresh" not in self.meta:
             return None
-        for tag in self.root.iter("meta"):
+        for tag in self._declarations["meta"]:
             if tag.get("http-equiv", "").strip().lower() != "refresh" or inside(tag, "noscript"):
                 continue
             if match := _REFRESH.match(tag.get("content", "")):
@@ -134,22 +139,24 @@ def inside(element: Element, *tags: str) -> bool:
     return next(element.iterancestors(*tags), None) is not None
 
 
-def meta_names(tag: Element) -> set[str]:
-    names = f"{tag.get('property', '')} {tag.get('name', '')} {tag.get('http-equiv', '')}"
-    return set(names.lower().split())
-
-
 def _tree(source: bytes) -> Element:
     if len(source) > 3 * MOST_TAGS and source.count(b"<") > MOST_TAGS:
         source = source[: _nth_tag(source, MOST_TAGS)]
     root = _read(source)
     if _stopped_by_depth(root):
         root = _read(_LAYOUT_TAG.sub(b" ", source))
-    for template in root.iter("template"):
-        if template.get("shadowrootmode") is None:
-            template.text = None
-            del template[:]
     return root
+
+
+def _declarations(root: Element) -> dict[str, list[Element]]:
+    """The elements that speak about the page, found in one walk that also empties templates."""
+    found: dict[str, list[Element]] = defaultdict(list)
+    for element in root.iter(*_DECLARING_TAGS):
+        found[element.tag].append(element)
+    inert = [t for t in found["template"] if len(t) and t.get("shadowrootmode") is None]
+    for template in reversed(inert):
+        del template[:]
+    return _declarations(root) if inert else found
 
 
 def _read(source: bytes) -> Element:

@@ -81,7 +81,7 @@ def _meta(listed: str) -> Rule:
 
 def _meta_by_name(sources: Sources) -> Iterator[str]:
     for name in islice(sources.document.meta, 300):
-        if _META_NAME.search(name[:80]):
+        if ("author" in name or "byline" in name) and _META_NAME.search(name[:80]):
             yield from filter(_has_full_name, sources.meta(name))
 
 
@@ -144,7 +144,8 @@ def _cued_lines(sources: Sources) -> Iterator[str]:
 def _set_apart(sources: Sources, byline: str) -> str:
     """The start of a byline, if a link or emphasis shows where the name ends."""
     for _, element, _ in sources.content.spots():
-        name = _CUE.sub("", (element.text or "")[:80].strip(), count=1)
+        name = (element.text or "")[:80].strip()
+        name = name[cue.end() :] if (cue := _CUE.match(name)) else name
         if " " in name and byline.startswith(f"{name} ") and _has_full_name(name):
             return name if len(names.people(byline)) == 1 else byline
     return byline

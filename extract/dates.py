@@ -66,7 +66,7 @@ def parse(value: str, month_first: bool = False) -> str | None:
     `month_first` settles 03/04/2020.
     """
     value = " ".join(value[:_LONGEST].split())
-    if not _TWO_DIGITS.search(value):
+    if not has_number(value):
         return None
     with suppress(ValueError):
         if moment := _moment(value):
@@ -75,6 +75,11 @@ def parse(value: str, month_first: bool = False) -> str | None:
         value = "-".join(compact.groups())
     found = min(_days(value, month_first), default=None)
     return found[1].isoformat() if found else None
+
+
+def has_number(text: str) -> bool:
+    """A quick test that no date fails."""
+    return _TWO_DIGITS.search(text) is not None
 
 
 def _moment(value: str) -> datetime | None:

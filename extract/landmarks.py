@@ -30,7 +30,7 @@ def headline(document: Document, titles: list[str]) -> Element | None:
 def prose(root: Element) -> Element | None:
     """The element whose own paragraphs hold the most text."""
     sizes: dict[Element | None, int] = defaultdict(int)
-    for element in islice(root.iter("p", "br"), 200):
+    for element in islice(root.iter("p", "br"), 150):
         text = element.tail if element.tag == "br" else element.text
         size = len(text.strip()) if text else 0
         if len(element):

@@ -101,10 +101,11 @@ def _late(facts: Facts) -> Iterator[Problem]:
     if late:
         names = max(late.values(), key=len)
         limits = (f"{p.name} reads only the first {_bytes(p.html_bytes or 0)}" for p in late)
+        needed = _bytes(max(tags[name].offset for name in names))
         yield Problem(
             "tags_too_late",
             Severity.ERROR,
-            f"Tags come too late in the HTML: it takes {_bytes(max(tags[n].offset for n in names))} "
+            f"Tags come too late in the HTML: it takes {needed} "
             f"to reach {_listed(names)}. {_listed(limits)}.",
             "Move the tags to the top of the <head>, before any inline style or script.",
             _where(late.__contains__),

@@ -67,7 +67,7 @@ def _is_date_tag(name: str) -> bool:
 def _marked(mark: re.Pattern[str], tags: tuple[str, ...] = ()) -> Rule:
     def rule(sources: Sources) -> Iterator[str]:
         for _, element, marks in sources.content.spots():
-            if element.tag in tags or mark.search(marks):
+            if element.tag in tags or (len(marks) > 4 and mark.search(marks)):
                 changed = _CHANGED_MARK.search(marks) and not _PUBLISHED_MARK.search(marks)
                 # hAtom themes mark a post's only date as "date updated".
                 if not changed or "date" in marks.split():
@@ -96,7 +96,7 @@ def _before_change(text: str) -> str:
 
 def _labelled_lines(sources: Sources) -> Iterator[str]:
     for _, text in sources.content.lines():
-        if len(text) < 200 and (label := _PUBLISHED.search(text)):
+        if len(text) < 200 and dates.has_number(text) and (label := _PUBLISHED.search(text)):
             yield _before_change(text[label.start() :])
 
 

@@ -21,7 +21,7 @@ _MEDIA = re.compile(r"(?:video|audio|media)object")
 _ABOUT_OTHERS = re.compile(
     r"comment|answer|review|rating|listitem|itemlist|navigation|sidebar", re.I
 )
-_PROPERTIES = etree.XPath("descendant::*/@itemprop")
+_PROPERTIES = etree.XPath("/descendant::*/@itemprop")
 
 
 class JsonLd:
@@ -65,7 +65,7 @@ class JsonLd:
 class Microdata:
     def __init__(self, document: Document) -> None:
         self._index: dict[str, list[Element]] = defaultdict(list)
-        found: Any = _PROPERTIES(document.root) if "itemprop" in document.text else []
+        found: Any = _PROPERTIES(document.root)
         for attribute in found[: _MOST * 4]:
             for name in attribute.lower().split()[:5]:
                 self._index[name].append(attribute.getparent())
