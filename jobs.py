@@ -11,6 +11,7 @@ from functools import cache, partial
 from gevent.lock import Semaphore
 from huey import crontab
 
+from clicks import filing
 from linkchecks import runner as link_runner
 from models import FetchError, Render, Snapshot, Status
 from runtime import events
@@ -83,6 +84,12 @@ def sweep() -> None:
     for entry_id in link_runner.unfinished():
         check_links(entry_id)
     wake_backlog()
+
+
+@huey.periodic_task(crontab())
+def file_clicks() -> None:
+    """Clicks are filed as they come; this takes up what a restart or a deletion left."""
+    filing.catch_up()
 
 
 def _fetch(snapshot_id: int, release_worker: Callable[[], None]) -> None:
