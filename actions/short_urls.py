@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, TypedDict
 
 from actions import codes, entries, plans
+from clicks import filing
 from models import Entry, NotFound, Refusal, Status, User
 from runtime import events
 from store import db, short_urls
@@ -111,7 +112,9 @@ def extend(user: User, chosen: Iterable[str], days: int | None) -> int:
     with db.transaction():
         for short_url in [get(user, code) for code in set(chosen)]:
             if short_url.expires_at is not None:
-                until = days and min(max(short_url.expires_at, time.time()) + days * 86400, END_OF_TIME)
+                until = days and min(
+                    max(short_url.expires_at, time.time()) + days * 86400, END_OF_TIME
+                )
                 short_urls.update(short_url.id, expires_at=until)
                 _announce(short_url)
                 extended += 1
@@ -122,6 +125,7 @@ def delete(user: User, code: str) -> None:
     """For good, with its statistics. The code answers 410 from now on."""
     short_url = get(user, code)
     short_urls.delete(short_url.id)
+    filing.soon()
     _announce(short_url)
 
 

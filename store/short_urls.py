@@ -68,12 +68,16 @@ class ShortUrl:
         return self.watch and not self.one_time
 
     @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= time.time()
+
+    @property
     def state(self) -> State:
         if self.banned:
             return State.BANNED
         if self.disabled:
             return State.DISABLED
-        if self.expires_at is not None and self.expires_at <= time.time():
+        if self.expired:
             return State.EXPIRED
         if self.max_clicks is not None and self.clicks >= self.max_clicks:
             return State.USED_UP
@@ -166,7 +170,8 @@ def count_people(counts: Mapping[int, tuple[int, float]]) -> None:
     """Add, by short URL id, a number of people's clicks and the time of the last."""
     db.run_many(
         """UPDATE short_urls
-           SET clicks = clicks + ?, last_click_at = max(ifnull(last_click_at, 0), ?) WHERE id = ?""",
+           SET clicks = clicks + ?, last_click_at = max(ifnull(last_click_at, 0), ?)
+           WHERE id = ?""",
         [(people, last, short_url_id) for short_url_id, (people, last) in counts.items()],
     )
 

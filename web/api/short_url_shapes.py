@@ -9,6 +9,7 @@ from marshmallow import Schema, fields, validate
 from actions.short_urls import HIGHEST_LIMIT
 from store.short_urls import Health, ShortUrl, State
 from web import short_links
+from web.api.cards import CardSchema, show_cards
 from web.api.shapes import Time
 
 
@@ -31,6 +32,7 @@ class ChangeSchema(Schema):
     fallback_url = fields.String(
         allow_none=True, **_about("Where visitors go while the target is down.")
     )
+    card = fields.Nested(CardSchema, allow_none=True)
 
 
 class NewShortUrlSchema(ChangeSchema):
@@ -50,6 +52,7 @@ class ShortUrlSchema(ChangeSchema):
 
 
 def show_short_urls(short_urls: Sequence[ShortUrl]) -> list[dict[str, Any]]:
+    cards = show_cards(short_urls)
     return [
         asdict(each)
         | {
@@ -57,6 +60,7 @@ def show_short_urls(short_urls: Sequence[ShortUrl]) -> list[dict[str, Any]]:
             "state": each.state,
             "disabled": each.disabled or each.banned,
             "watch": each.watched,
+            "card": cards[each.id],
         }
         for each in short_urls
     ]

@@ -5,11 +5,12 @@ from typing import Any, cast
 from flask import request
 from marshmallow import Schema, fields, validate
 
-from actions import entries, short_urls
+from actions import cards, entries, short_urls
 from actions.short_urls import Options
 from store import db, short_url_lists
 from store.short_url_lists import Filter
 from web import auth, limits, short_links
+from web.api.cards import CardSchema
 from web.api.shapes import ListArgs, Routes, WaitArgs, list_of
 from web.api.short_url_shapes import (
     ChangeSchema,
@@ -64,14 +65,19 @@ def create(body: dict[str, Any], query: dict[str, Any]) -> Any:
     the same URL gives the same code, and tries again for a card that lacks an image.
     """
     user, url, code = auth.user(), body.pop("url"), body.pop("code", None)
-    made = short_urls.create(
-        user,
-        url,
-        cast(Options, body),
-        code=code,
-        origin=request.host_url,
-        retry="now" if query["wait"] else "after a pause",
-    )
+    edit = _take_card(body)
+    with db.transaction():
+        made = short_urls.create(
+            user,
+            url,
+            cast(Options, body),
+            code=code,
+            origin=request.host_url,
+            fresh=edit is not None,
+            retry="now" if query["wait"] else "after a pause",
+        )
+        if edit:
+            cards.apply(user, made.id, edit)
     running = (
         not made.one_time
         and entries.wait_for_fetch(user, made.entry_id, query["wait"]).status.running
@@ -115,7 +121,13 @@ def change(body: dict[str, Any], code: str) -> Any:
 
     It takes effect on the next request. A new `url` moves `entry_id`.
     """
-    changed = short_urls.change(auth.user(), code, cast(Options, body), origin=request.host_url)
+    user = auth.user()
+    short_urls.get(user, code)  # Before a card's image is downloaded.
+    edit = _take_card(body)
+    with db.transaction():
+        changed = short_urls.change(user, code, cast(Options, body), origin=request.host_url)
+        if edit:
+            cards.apply(user, changed.id, edit)
     return show_short_url(changed)
 
 
@@ -135,3 +147,10 @@ def delete(code: str) -> None:
 def qr(query: dict[str, Any], code: str) -> Any:
     """Draw a short URL's QR code"""
     return short_links.qr(short_urls.get(auth.user(), code).code, query["format"], query["scale"])
+
+
+def _take_card(body: dict[str, Any]) -> cards.Edit | None:
+    changes = body.pop("card", {})
+    if changes is None:
+        changes = dict.fromkeys(CardSchema().fields)
+    return cards.prepare(**changes) if changes else None
