@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 from actions import card_images
 from actions import entries as entry_actions
+from actions import short_urls as short_url_actions
 from extract.text import tidy
-from models import Entry, ImageCopy, NotFound, Picture, Refusal, Snapshot, Status, User
+from models import Entry, ImageCopy, Picture, Refusal, Snapshot, Status, User
 from runtime import events
 from store import cards, db, entries, short_urls, snapshots, users
 from store.cards import Card
@@ -89,13 +90,6 @@ def layers_of(short_url: ShortUrl) -> Layers:
     return layers([short_url])[short_url.id]
 
 
-def owned(user: User, short_url_id: int) -> ShortUrl:
-    short_url = short_urls.by_id(short_url_id)
-    if short_url is None or short_url.user_id != user.id:
-        raise NotFound("short URL")
-    return short_url
-
-
 def prepare(**changes: str | bytes | None) -> Edit:
     """Check a `title`, `description` or `image` (bytes or an address). Yields; writes nothing."""
     texts = {name: _text(name, changes[name]) for name in LONGEST if name in changes}
@@ -107,7 +101,7 @@ def prepare(**changes: str | bytes | None) -> Edit:
 def apply(user: User, short_url_id: int, edit: Edit) -> None:
     """Never yields."""
     with db.transaction():
-        short_url = owned(user, short_url_id)
+        short_url = short_url_actions.get_by_id(user, short_url_id)
         own = replace(cards.edits([short_url.id]).get(short_url.id, Card()), **edit.texts)
         if edit.sets_image:
             own = replace(own, image_name=None)

@@ -4,7 +4,7 @@ from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
 import settings
-from actions import card_images, cards
+from actions import card_images, cards, short_urls
 from web import auth, crawlers
 from web.pages import navigation
 from web.templating import YEAR
@@ -33,12 +33,13 @@ def jpeg(stem: str) -> ResponseReturnValue:
 
 @blueprint.get("/app/short-urls/<int:short_url_id>/card")
 def editor(short_url_id: int) -> ResponseReturnValue:
-    return render_template("cards/editor.html", short_url=cards.owned(auth.user(), short_url_id))
+    short_url = short_urls.get_by_id(auth.user(), short_url_id)
+    return render_template("cards/editor.html", short_url=short_url)
 
 
 @blueprint.post("/app/short-urls/<int:short_url_id>/card")
 def save(short_url_id: int) -> ResponseReturnValue:
-    cards.owned(auth.user(), short_url_id)
+    short_urls.get_by_id(auth.user(), short_url_id)
     request.max_content_length = card_images.MAX_BYTES + 10_000  # With room for the other fields.
     upload = request.files.get("file")
     edit = cards.prepare(
