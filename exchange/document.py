@@ -75,7 +75,7 @@ def _entry(record: Record) -> dict[str, Any]:
         render=None if record.render == "auto" else record.render,
         **record.found,
         short_urls=[_short_url(code) for code in record.codes],
-    ) | ({} if record.fetch or record.codes else {"fetch": False})
+    ) | _switched_off(fetch=record.fetch)
 
 
 def _short_url(code: Code) -> dict[str, Any]:
@@ -92,9 +92,12 @@ def _short_url(code: Code) -> dict[str, Any]:
         max_clicks=code.max_clicks,
         disabled=code.disabled,
         fallback_url=code.fallback_url,
-        watch=code.watch,
         card=card,
-    ) | ({} if code.fetch else {"fetch": False})
+    ) | _switched_off(fetch=code.fetch, watch=code.watch)
+
+
+def _switched_off(**flags: bool) -> dict[str, bool]:
+    return {name: False for name, value in flags.items() if not value}
 
 
 def _filled(**fields: Any) -> dict[str, Any]:

@@ -34,6 +34,13 @@ def addresses(line: str) -> list[str]:
     return words if all(map(_BARE.fullmatch, words)) else [line]
 
 
+def first_address(prose: str) -> str | None:
+    match = _FULL.search(prose)
+    if match:
+        return _out_of_prose(match[0])
+    return next(filter(_BARE.fullmatch, prose.split()), None)
+
+
 def is_address(cell: str) -> bool:
     return bool(_FULL.match(cell) or _BARE.fullmatch(cell))
 

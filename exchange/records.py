@@ -6,8 +6,12 @@ from typing import Any, Literal
 from models import Refusal, Render
 
 DateOrder = Literal["day-first", "month-first"]
+DATE_ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
 Cells = dict[str, Any]  # A row's values as the file has them, under the names in `columns`.
 NumberedCells = tuple[int, Cells]
+
+# What an export tells of the last fetch. An import fetches anew instead.
+FOUND = ("status", "quality", "image", "site_name", "author", "published", "language")
 
 
 @dataclass(slots=True)
@@ -30,9 +34,13 @@ class Code:
     max_clicks: int | None = None
     disabled: bool = False
     fallback_url: str | None = None
-    watch: bool = False
+    watch: bool = True
     fetch: bool = True
     card: Card | None = None
+
+    @property
+    def has_options(self) -> bool:
+        return self != Code(self.code, self.created_at, self.clicks)
 
 
 @dataclass(slots=True)
@@ -48,7 +56,7 @@ class Record:
     render: Render = Render.AUTO
     fetch: bool = True  # False for a one-time URL.
     codes: list[Code] = field(default_factory=list)
-    found: dict[str, Any] = field(default_factory=dict)  # Of the last fetch; never read back.
+    found: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

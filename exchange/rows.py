@@ -82,7 +82,7 @@ def _code(name: str, cells: Cells, order: DateOrder | None) -> Code:
         max_clicks=values.count(cells.get("max_clicks"), "click limit") or None,
         disabled=_disabled(cells),
         fallback_url=None if values.absent(fallback) else urls.accept(str(fallback)),
-        watch=values.flag(cells.get("watch"), "watch"),
+        watch=values.flag(cells.get("watch"), "watch", default=True),
         fetch=values.flag(cells.get("fetch"), "fetch", default=True),
         card=_card(cells.get("card")),
     )

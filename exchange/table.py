@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from exchange import columns, plain, spreadsheet, times, values
-from exchange.records import Cells, Code, NumberedCells, Record, unreadable
+from exchange.records import FOUND, Cells, Code, NumberedCells, Record, unreadable
 
 SEPARATORS = ",;\t|"
-FOUND = ("status", "quality", "image", "site_name", "author", "published", "language")
 HEADER = (
     *("url", "title", "description", "tags", "submitted_at", "deleted_at", *FOUND, "render"),
     *("fetch", "code", "short_url", "created_at", "clicks", "expires_at", "max_clicks"),
@@ -74,13 +73,7 @@ def read(lines: Iterable[str], layout: Layout) -> Iterator[NumberedCells]:
 
 def write(records: Iterable[Record], base_url: str) -> Iterator[str]:
     """A row for each entry, and one more for each of its short URLs after the first."""
-    rows = (
-        _entry_cells(record) + _code_cells(code, base_url)
-        for record in records
-        for code in record.codes or [None]  # type: ignore[list-item]
-    )
-
-    yield from spreadsheet.write(HEADER, rows)
+    return spreadsheet.write(HEADER, (row for it in records for row in _rows(it, base_url)))
 
 
 def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -99,19 +92,21 @@ def _cells(row: list[str], positions: dict[str, int], width: int) -> Cells:
     return {name: spreadsheet.unguard(row[n]) for name, n in positions.items() if n < len(row)}
 
 
-def _entry_cells(record: Record) -> tuple[object, ...]:
-    return (
+def _rows(record: Record, base_url: str) -> list[tuple[object, ...]]:
+    entry = (
         *(record.url, record.title, record.description, values.join_tags(record.tags)),
         *(times.iso(record.submitted_at), times.iso(record.deleted_at)),
         *map(record.found.get, FOUND),
-        *(record.render.value, _flag(record.fetch)),
+        record.render.value,
     )
+    blank = (None,) * (len(HEADER) - HEADER.index("code"))
+    rows = [entry + _code_cells(code, base_url) for code in record.codes]
+    return rows or [(*entry, _flag(record.fetch), *blank)]
 
 
-def _code_cells(code: Code | None, base_url: str) -> tuple[object, ...]:
-    if code is None:
-        return (None,) * (len(HEADER) - HEADER.index("code"))
+def _code_cells(code: Code, base_url: str) -> tuple[object, ...]:
     return (
+        _flag(code.fetch),
         *(code.code, f"{base_url}/{code.code}", times.iso(code.created_at), code.clicks),
         *(times.iso(code.expires_at), code.max_clicks),
         *(_flag(code.disabled), code.fallback_url, _flag(code.watch)),

@@ -66,9 +66,9 @@ def tags(value: Any) -> list[str]:
         raise bad_value("The list of tags is too long.") from None
 
 
-def join_tags(names: Iterable[str]) -> str:
+def join_tags(names: Iterable[str], separator: str = ",") -> str:
     """The text that `tags` reads back as the same names."""
-    return ",".join(
+    return separator.join(
         '"{}"'.format(name.replace('"', '""')) if _TAG_MARKS.search(name) else name
         for name in names
     )

@@ -1,14 +1,147 @@
 """Finding entries in a user's history."""
 
-from models import Entry, Window
-from store import db, entries
+from array import array
+from collections.abc import MutableSequence, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from models import Entry, Quality, Status, Window
+from store import db, entries, search
+
+MANY = 2000  # With more matches than this, the newest are found sooner by walking the history.
 
 
-def page(user_id: int, window: Window) -> tuple[list[Entry], int]:
-    """Some entries, newest first, and how many there are in all."""
-    where = "FROM entries WHERE user_id = ? AND deleted_at IS NULL"
-    ids = db.column(
-        f"SELECT id {where} ORDER BY submitted_at DESC, id DESC LIMIT ? OFFSET ?",
-        [user_id, window.limit, window.offset],
+@dataclass(frozen=True, slots=True)
+class Filter:
+    q: str = ""
+    status: Status | None = None
+    quality: Quality | None = None
+    domain: str = ""  # Subdomains included.
+    tag: str = ""
+    deleted: bool | None = False  # None for both kinds.
+    batch: tuple[float, float] | None = None  # When the first and the last were submitted.
+
+    @property
+    def narrows(self) -> bool:
+        return replace(self, deleted=False) != Filter()
+
+
+def page(user_id: int, wanted: Filter, window: Window) -> tuple[list[Entry], int]:
+    """Some entries, newest first, and how many match in all."""
+    if wanted.q:
+        search.catch_up()
+    if wanted.narrows or wanted.deleted is None:
+        ids, total = db.slow(find, user_id, wanted, window)
+    else:
+        ids, total = find(user_id, wanted, window)
+    return entries.by_ids(user_id, ids), total
+
+
+def find(user_id: int, wanted: Filter, window: Window) -> tuple[list[int], int]:
+    if not wanted.narrows:
+        live, deleted = totals(user_id)
+        total = {False: live, True: deleted, None: live + deleted}[wanted.deleted]
+        return _newest(*_source(user_id, wanted), window), total
+    source, params = _source(user_id, wanted)
+    found = db.rows(f"SELECT e.submitted_at, e.id {source} LIMIT {MANY + 1}", params)
+    if len(found) <= MANY:
+        ids = [row[1] for row in sorted(map(tuple, found), reverse=True)]
+        return ids[window.offset : window.offset + window.limit], len(ids)
+    total = db.value(f"SELECT count(*) {source}", params)
+    return _newest(*_source(user_id, wanted, indexed=False), window), total
+
+
+def all_ids(user_id: int, wanted: Filter) -> MutableSequence[int]:
+    """Every match, newest first, in eight bytes each."""
+
+    def read() -> MutableSequence[int]:
+        source, params = _source(user_id, wanted)
+        cursor = db.connection().execute(f"SELECT e.id {source} {_NEWEST_FIRST}", params)
+        return array("q", (row[0] for row in cursor))
+
+    if wanted.q:
+        search.catch_up()
+    return db.slow(read)
+
+
+def owned(user_id: int, ids: Sequence[int]) -> list[int]:
+    """Those of these ids that are the user's, newest first."""
+    return db.slow(
+        db.column,
+        f"""SELECT id FROM entries e WHERE id IN (SELECT value FROM json_each(?)) AND +user_id = ?
+            {_NEWEST_FIRST}""",
+        [db.array(ids), user_id],
     )
-    return entries.by_ids(user_id, ids), db.value(f"SELECT count(*) {where}", [user_id])
+
+
+def deleted_at(user_id: int, moment: float) -> list[int]:
+    """The entries that one action deleted."""
+    sql = "SELECT id FROM entries WHERE user_id = ? AND deleted_at = ?"
+    return db.slow(db.column, sql, [user_id, moment])
+
+
+def totals(user_id: int) -> tuple[int, int]:
+    """How many entries a user has in the history, and how many deleted."""
+    every, deleted = db.rows(
+        """SELECT ifnull((SELECT used FROM usage WHERE user_id = :user AND quota = 'entries'), 0),
+                  ifnull((SELECT total FROM deleted_entries WHERE user_id = :user), 0)""",
+        {"user": user_id},
+    )[0]
+    return every - deleted, deleted
+
+
+def statuses(user_id: int, batch: tuple[float, float]) -> dict[Status, int]:
+    source, params = _source(user_id, Filter(batch=batch))
+    found = db.slow(db.rows, f"SELECT status, count(*) {source} GROUP BY status", params)
+    return {Status(status): count for status, count in found}
+
+
+def suggestions(user_id: int, among: int = 2000, most: int = 50) -> dict[str, list[str]]:
+    """The commonest domains and tags of the newest entries."""
+    newest = f"""(SELECT id, domain FROM entries e WHERE user_id = ? AND deleted_at IS NULL
+                  {_NEWEST_FIRST} LIMIT {among})"""
+    ranked = f"GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {most}"
+    tags = f"SELECT tag FROM {newest} CROSS JOIN entry_tags ON entry_id = id {ranked}"
+    return {
+        "domain": db.column(f"SELECT domain FROM {newest} {ranked}", [user_id]),
+        "tag": db.column(tags, [user_id]),
+    }
+
+
+_NEWEST_FIRST = "ORDER BY e.submitted_at DESC, e.id DESC"
+_CONDITIONS = {
+    "status": "e.status = :status",
+    "quality": "e.quality = :quality",
+    "domain": "substr('.' || e.domain, -length(:domain) - 1) = '.' || :domain",
+    "tag": "EXISTS (SELECT 1 FROM entry_tags WHERE entry_id = e.id AND tag = :tag)",
+}
+
+
+def _newest(source: str, params: dict[str, Any], window: Window) -> list[int]:
+    return db.column(
+        f"SELECT e.id {source} {_NEWEST_FIRST} LIMIT :limit OFFSET :offset",
+        params | {"limit": window.limit, "offset": window.offset},
+    )
+
+
+def _source(user_id: int, wanted: Filter, indexed: bool = True) -> tuple[str, dict[str, Any]]:
+    """FROM and WHERE for a filter. CROSS JOIN fixes the order in which SQLite reads the tables."""
+    params: dict[str, Any] = {name: getattr(wanted, name) for name in _CONDITIONS}
+    where = ["e.user_id = :user", *(sql for name, sql in _CONDITIONS.items() if params[name])]
+    tables, terms = "entries e", search.terms(wanted.q)
+    if wanted.deleted is not None:
+        where.append(f"e.deleted_at IS {'NOT NULL' if wanted.deleted else 'NULL'}")
+    if wanted.batch:
+        where.append("e.submitted_at BETWEEN :first AND :last")
+        params["first"], params["last"] = wanted.batch
+    if terms and indexed and (narrowing := search.narrowing(user_id, terms)):
+        tables = "entry_trigrams(:narrowing) f CROSS JOIN entries e ON e.id = f.rowid"
+        params["narrowing"] = narrowing
+    elif wanted.tag and indexed:
+        tables = "entry_tags g CROSS JOIN entries e ON e.id = g.entry_id"
+        where.append("g.tag = :tag")
+    if terms:
+        tables += " CROSS JOIN entry_text t ON t.entry_id = e.id"
+        where += [f"instr(t.text, :term{n})" for n in range(len(terms))]
+        params |= {f"term{n}": term for n, term in enumerate(terms)}
+    return f"FROM {tables} WHERE {' AND '.join(where)}", params | {"user": user_id}

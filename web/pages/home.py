@@ -1,14 +1,15 @@
-"""The home page: the paste box, the entry just pasted, and the history."""
+"""The home page: the paste box, what was just pasted, and the history."""
 
 from typing import Any
 
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from actions import entries
-from models import Refusal
-from store import history
-from web import auth
+from actions import batches, entries
+from exchange import plain
+from models import Refusal, Window
+from store import history, links, short_urls
+from web import auth, filters, limits
 from web.pages import navigation
 
 blueprint = Blueprint("home", __name__)
@@ -19,25 +20,83 @@ PAGE_SIZE = 20
 @blueprint.get("/")
 def index(refusal: Refusal | None = None) -> str:
     entry_id = request.args.get("entry", type=int)
-    entry = entries.get(auth.user(), entry_id) if entry_id else None
-    return render_template("home.html", entry=entry, refusal=refusal, **_history())
+    entry = entries.show(auth.user(), entry_id) if entry_id else None
+    return _home(filters.of_page(request.args), entry=entry, refusal=refusal)
 
 
 @blueprint.post("/app/entries")
 def submit() -> ResponseReturnValue:
+    pasted = request.form.get("url", "")
+    found = [address for line in pasted.splitlines() for address in plain.addresses(line)]
     try:
-        entry = entries.submit(auth.user(), request.form.get("url", ""))
+        return _submit_many(found) if len(found) > 1 else _submit_one(found[0] if found else pasted)
     except Refusal as refusal:
+        if refusal.retry_after is not None:
+            raise
         return index(refusal), refusal.status
-    return navigation.go(url_for("home.index", entry=entry.id))
 
 
 @blueprint.get("/app/history")
 def history_fragment() -> str:
-    return render_template("history/list.html", **_history())
+    return render_template("history/list.html", **_listing(filters.of_page(request.args)))
 
 
-def _history() -> dict[str, Any]:
-    window = navigation.window(PAGE_SIZE)
-    found, total = history.page(auth.user().id, window)
-    return {"entries": found, "total": total, "window": window}
+@blueprint.get("/app/history/batch")
+def batch_fragment() -> str:
+    return render_template("history/batch.html", **_progress(filters.of_page(request.args)))
+
+
+@blueprint.get("/app/history/suggestions")
+def suggestions() -> dict[str, list[str]]:
+    return history.suggestions(auth.user().id)
+
+
+@limits.submissions
+def _submit_one(typed: str) -> ResponseReturnValue:
+    return navigation.go(url_for("home.index", entry=entries.submit(auth.user(), typed).id))
+
+
+def _submit_many(found: list[str]) -> ResponseReturnValue:
+    batch = batches.submit(auth.user(), found)
+    if not batch.errors:
+        return navigation.go(url_for("home.index", batch=filters.batch_name(batch.span)))
+    # What was refused stays in the box, to be mended.
+    refused = [(found[error.row - 1], error.error) for error in batch.errors]
+    wanted = history.Filter(batch=batch.span if batch.ids else None)
+    return _home(wanted, refused=refused), 200 if batch.ids else 422
+
+
+@blueprint.app_template_global()
+def history_address(wanted: history.Filter, endpoint: str = "home.index", **changes: Any) -> str:
+    """An address with these filters, some of them changed; None removes one."""
+    args = filters.as_args(wanted) | {"entry": request.args.get("entry")} | changes
+    return url_for(endpoint, **args)
+
+
+def _home(wanted: history.Filter, **context: Any) -> str:
+    return render_template("home.html", **_listing(wanted), **_progress(wanted), **context)
+
+
+def _listing(wanted: history.Filter) -> dict[str, Any]:
+    user, window = auth.user(), navigation.window(PAGE_SIZE)
+    found, total = history.page(user.id, wanted, window)
+    if total and not found:  # The last page has just been emptied.
+        window = Window((total - 1) // PAGE_SIZE * PAGE_SIZE, PAGE_SIZE)
+        found, total = history.page(user.id, wanted, window)
+    ids = [entry.id for entry in found]
+    return {
+        "entries": found,
+        "total": total,
+        "window": window,
+        "wanted": wanted,
+        "totals": history.totals(user.id),
+        "link_totals": links.totals(ids),
+        "codes": short_urls.of_entries(ids),
+    }
+
+
+def _progress(wanted: history.Filter) -> dict[str, Any]:
+    if wanted.batch is None:
+        return {"batch": None, "statuses": {}}
+    statuses = history.statuses(auth.user().id, wanted.batch)
+    return {"batch": filters.batch_name(wanted.batch), "statuses": statuses}

@@ -1,0 +1,134 @@
+"""Importing a file: read it all, judge each row, hold the totals to the plan, and only then write.
+
+Between these steps the rows wait in temporary files, and every step gives way to other requests.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import IO, TypeVar
+
+import urls
+from actions import codes, plans
+from actions import tags as tag_rules
+from actions.import_plan import NumberedRecord, Planner, Report, date_order
+from exchange import files
+from exchange.records import Code, DateOrder, NumberedCells, Options, Record, unreadable
+from exchange.spool import Spool, spool
+from models import Refusal, User
+from runtime import chunks, cpu, events
+from store import bulk, db, search, short_urls, transfer
+from store.short_urls import ShortUrl
+
+T = TypeVar("T")
+
+CHUNK = 100
+
+_importing: set[int] = set()
+
+
+def run(user: User, file: IO[bytes], options: Options, *, dry_run: bool, origin: str) -> Report:
+    """`origin` is where the request reached us, since no short URL may lead to one of ours."""
+    report = Report(dry_run)
+    with _alone(user), spool() as raw, spool() as planned:
+        dates = _read(file, options, raw)
+        planner = Planner(user, report, dates, origin)
+        for chunk in _with_progress(user, raw, "Checking"):
+            planned.add(planner.plan(chunk))
+        plans.reserve(user, "entries", report.entries)
+        if report.short_urls:
+            plans.require(user, "shorten")
+            plans.reserve(user, "short_urls", report.short_urls)
+        if not dry_run:
+            started = time.time()
+            for chunk in _with_progress(user, planned, "Saving"):
+                _write(user, chunk, started, report)
+            events.publish(user.id, events.EVERYTHING)
+    return report
+
+
+@contextmanager
+def _alone(user: User) -> Iterator[None]:
+    """Two imports at once could each fit a quota that both together exceed."""
+    if user.id in _importing:
+        raise Refusal("import_running", "Another import of yours is still running.", 409)
+    _importing.add(user.id)
+    try:
+        yield
+    finally:
+        _importing.remove(user.id)
+
+
+def _read(file: IO[bytes], options: Options, raw: Spool[NumberedCells]) -> DateOrder | None:
+    rows, dates = files.read(file, options), options.dates
+    while chunk := cpu.run(list, islice(rows, CHUNK)):
+        raw.add(chunk)
+        dates = dates or date_order(chunk)
+    if not raw.count:
+        raise unreadable("This file holds no links.")
+    return dates
+
+
+def _with_progress(user: User, rows: Spool[T], step: str) -> Iterator[list[T]]:
+    done = 0
+    for chunk in rows:
+        yield chunk
+        done += len(chunk)
+        events.publish(user.id, "import", step=step, done=done, total=rows.count)
+        chunks.give_way()
+
+
+def _write(user: User, chunk: Sequence[NumberedRecord], started: float, report: Report) -> None:
+    records = [record for _, record in chunk]
+    with db.transaction():
+        # Rows without a date get one that keeps them in the file's order.
+        transfer.add_entries(user.id, (_entry(it, started - row * 1e-6) for row, it in chunk))
+        ids = bulk.ids_by_url(user.id, (it.url for it in records))
+        bulk.add_tags(((ids[it.url], tag) for it in records for tag in it.tags), tag_rules.MOST)
+        _drop_codes_taken_meanwhile(chunk, report)
+        short_urls.add(
+            _short_url(user, ids[it.url], it, code, started) for it in records for code in it.codes
+        )
+        search.index_some()
+
+
+def _drop_codes_taken_meanwhile(chunk: Sequence[NumberedRecord], report: Report) -> None:
+    taken = short_urls.taken(code.code for _, record in chunk for code in record.codes)
+    for row, record in chunk if taken else ():
+        for code in [code for code in record.codes if code.code in taken]:
+            record.codes.remove(code)
+            report.short_urls -= 1
+            report.note(row, codes.taken(code.code))
+
+
+def _entry(record: Record, now: float) -> transfer.NewEntry:
+    return transfer.NewEntry(
+        url=record.url,
+        domain=urls.site(record.url),
+        render=record.render.value,
+        submitted_at=min(record.submitted_at or now, time.time()),
+        deleted_at=record.deleted_at,
+        fetch_when_shown=record.fetch,
+        title=record.title,
+        description=record.description,
+    )
+
+
+def _short_url(user: User, entry_id: int, record: Record, code: Code, now: float) -> ShortUrl:
+    return ShortUrl(
+        code=code.code,
+        user_id=user.id,
+        entry_id=entry_id,
+        url=record.url,
+        created_at=code.created_at or now,
+        clicks=code.clicks,
+        imported_clicks=code.clicks,
+        expires_at=code.expires_at,
+        max_clicks=code.max_clicks,
+        disabled=code.disabled,
+        fetch=code.fetch,
+        watch=code.watch,
+        fallback_url=code.fallback_url,
+        edited=code.has_options,
+    )

@@ -1,0 +1,81 @@
+"""One action on many entries."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validate, validates_schema
+
+from actions import batches, history
+from store import entries
+from store import history as stored
+from web import auth, filters
+from web.api.entry_shapes import EntrySchema, show_entries
+from web.api.shapes import ErrorSchema, Routes, WaitArgs
+
+blueprint = Routes("bulk", __name__, description="Many entries at once.")
+
+
+class BulkSchema(Schema):
+    action = fields.String(required=True, validate=validate.OneOf(["submit", *history.ACTIONS]))
+    urls = fields.List(fields.String(), metadata={"description": f"{batches.MOST:,} at most."})
+    ids = fields.List(fields.Integer(strict=True))
+    filter = fields.Nested(filters.FilterSchema, metadata={"description": "All that match."})
+    tags = fields.List(fields.String(), metadata={"description": "For submit, tag and untag."})
+
+    @validates_schema
+    def _one_selection(self, body: dict[str, Any], **_: Any) -> None:
+        given = body.keys() & {"urls", "ids", "filter"}
+        if body["action"] == "submit" and given != {"urls"}:
+            raise ValidationError("To submit, give urls, and neither ids nor filter.")
+        if len(given) != 1:
+            raise ValidationError("Give exactly one of ids, urls and filter.")
+
+
+class RowErrorSchema(ErrorSchema):
+    row = fields.Integer(required=True, metadata={"description": "Counted from 1."})
+
+
+class LeftOutSchema(Schema):
+    reason = fields.String()
+    count = fields.Integer()
+
+
+class BulkResultSchema(Schema):
+    total = fields.Integer(metadata={"description": "How many entries the action changed."})
+    items = fields.List(fields.Nested(EntrySchema), metadata={"description": "Those submitted."})
+    errors = fields.List(fields.Nested(RowErrorSchema), metadata={"description": "Refused URLs."})
+    left_out = fields.List(fields.Nested(LeftOutSchema))
+
+
+@blueprint.post("/entries/bulk")
+@blueprint.arguments(BulkSchema)
+@blueprint.arguments(WaitArgs, location="query")
+@blueprint.response(200, BulkResultSchema)
+@blueprint.alt_response(202, schema=BulkResultSchema, success=True)
+def act(body: dict[str, Any], query: dict[str, Any]) -> Any:
+    """Submit, refresh, delete, restore, purge, tag or untag many entries
+
+    Fetches wait behind live work, check no links and leave out one-time URLs. A purge changes
+    nothing, and answers 409, if one of the entries has a live short URL.
+    """
+    user, action, tags = auth.user(), body["action"], body.get("tags", ())
+    if action == "submit":
+        batch = batches.submit(user, body["urls"], tags)
+        ended = batches.wait(user, batch.ids, query["wait"])
+        items = show_entries(entries.by_ids(user.id, batch.ids))
+        result = {"total": len(items), "items": items, "errors": batch.errors, "left_out": []}
+    else:
+        ids = _selection(body)
+        outcome = history.act(user, action, ids, tags)
+        ended = action != "refresh" or batches.wait(user, ids, query["wait"])
+        left_out = [{"reason": reason, "count": n} for reason, n in outcome.left_out.items()]
+        result = {"total": outcome.changed, "errors": [], "left_out": left_out}
+    return result, 200 if ended else 202
+
+
+def _selection(body: dict[str, Any]) -> Sequence[int]:
+    if "filter" in body:
+        return stored.all_ids(auth.user().id, filters.of(body["filter"]))
+    if "urls" in body:
+        return history.chosen_by_url(auth.user(), body["urls"])
+    return history.chosen(auth.user(), body["ids"])

@@ -1,0 +1,96 @@
+"""Ways to send us a page from elsewhere: bookmarklets, and the installed app's share target.
+
+Each opens a page of ours with the address filled in. Any site can open that page too, so nothing
+happens until the person presses its button.
+"""
+
+import json
+
+from flask import Blueprint, jsonify, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from actions import entries, short_urls
+from exchange import plain
+from models import Refusal
+from store import short_urls as stored
+from web import addresses, auth, limits
+from web.pages import navigation
+from web.templating import asset
+
+blueprint = Blueprint("bookmarklets", __name__)
+
+
+@blueprint.get("/app/bookmarklets")
+def offer() -> str:
+    scripts = {action: _script(action) for action in ("inspect", "shorten")}
+    return render_template("history/bookmarklets.html", scripts=scripts)
+
+
+@blueprint.get("/app/send")
+def ask() -> str:
+    # Android's share sheet puts the address in `text`, often after some words.
+    shared = " ".join(request.args.get(name, "") for name in ("text", "title"))
+    url = request.args.get("url") or plain.first_address(shared) or ""
+    return render_template("history/send.html", url=url, title=request.args.get("title"))
+
+
+@blueprint.post("/app/send")
+@limits.submissions
+def send() -> ResponseReturnValue:
+    user, url = auth.user(), request.form.get("url", "")
+    try:
+        if request.form.get("action") == "shorten":
+            short_url = short_urls.create(user, url, origin=request.host_url)
+            entry_id, code = short_url.entry_id, short_url.code
+        else:
+            entry_id, code = entries.submit(user, url).id, None
+    except Refusal as refusal:
+        return render_template("history/send.html", url=url, refusal=refusal), refusal.status
+    return navigation.go(url_for(".sent", entry_id=entry_id, code=code))
+
+
+@blueprint.get("/app/send/<int:entry_id>")
+def sent(entry_id: int) -> str:
+    entry, code = entries.get(auth.user(), entry_id), request.args.get("code")
+    short_url = stored.get(auth.user().id, code) if code else None
+    return render_template("history/sent.html", entry=entry, made=short_url)
+
+
+@blueprint.get("/app/manifest.webmanifest")
+@auth.public
+def manifest() -> ResponseReturnValue:
+    icons = (("192", 192, "any"), ("512", 512, "any"), ("maskable", 512, "maskable"))
+    response = jsonify(
+        id="/",
+        name="Linkloupe",
+        short_name="Linkloupe",
+        description="Preview, check, shorten and watch links.",
+        start_url="/",
+        scope="/",
+        display="standalone",
+        background_color="#f6f7f6",
+        theme_color="#0b7268",
+        icons=[
+            {"src": asset(f"icons/{name}.png"), "type": "image/png", "sizes": f"{size}x{size}"}
+            | {"purpose": purpose}
+            for name, size, purpose in icons
+        ],
+        share_target={
+            "action": url_for(".ask"),
+            "method": "GET",
+            "enctype": "application/x-www-form-urlencoded",
+            "params": {"url": "url", "text": "text", "title": "title"},
+        },
+    )
+    response.content_type = "application/manifest+json"
+    return response
+
+
+def _script(action: str) -> str:
+    """With noopener, the visited page gets no hold on our window."""
+    start = json.dumps(f"{addresses.base_url()}{url_for('.ask', action=action)}&url=")
+    return (
+        f"javascript:void(window.open({start}+encodeURIComponent(location.href)"
+        '+"&title="+encodeURIComponent(document.title.slice(0,120).toWellFormed?.()??""),'
+        '"_blank","popup,noopener,noreferrer,width=520,height=720"))'
+    )

@@ -1,0 +1,107 @@
+"""What the pages do with entries in the history: bulk actions, undo, tags and the timeline."""
+
+from collections.abc import Sequence
+
+from flask import Blueprint, flash, render_template, request, session
+from flask.typing import ResponseReturnValue
+
+from actions import entries, history
+from actions.history import Outcome
+from exchange import values
+from models import Refusal
+from store import history as stored
+from store import timeline
+from web import auth, filters, transfer
+from web.pages import navigation
+from web.templating import counted
+
+blueprint = Blueprint("history", __name__)
+
+DONE = {
+    "refresh": "Refreshing {}.",
+    "delete": "Deleted {}.",
+    "restore": "Restored {}.",
+    "purge": "Purged {} for good.",
+    "tag": "Tagged {}.",
+    "untag": "Took tags off {}.",
+}
+
+
+@blueprint.post("/app/history/bulk")
+def act() -> ResponseReturnValue:
+    """The ticked entries, or with `all`, those that match the filters in the address."""
+    user, ids = auth.user(), _selection()
+    if format := request.form.get("export"):
+        return transfer.download(format, stored.Filter(), ids)
+    action = request.form.get("action", "")
+    if action == "purge":
+        outcome = history.purge(user, ids, skip_used=True)
+    else:
+        outcome = history.act(user, action, ids, values.tags(request.form.get("tags")))
+    _tell(action, outcome)
+    return navigation.back()
+
+
+@blueprint.post("/app/entries/<int:entry_id>/<any(delete, restore, purge):action>")
+def act_on_one(entry_id: int, action: str) -> ResponseReturnValue:
+    _tell(action, history.act(auth.user(), action, history.chosen(auth.user(), [entry_id])))
+    return navigation.go("/") if action == "purge" else navigation.back()
+
+
+@blueprint.post("/app/history/undo")
+def undo() -> ResponseReturnValue:
+    _tell("restore", history.undo(auth.user(), request.form.get("at", 0.0, type=float)))
+    return navigation.back()
+
+
+@blueprint.post("/app/history/shown")
+def shown() -> ResponseReturnValue:
+    """The page says which imported entries someone has had before their eyes."""
+    ids = stored.owned(auth.user().id, request.form.getlist("ids", type=int)[:100])
+    history.refresh(auth.user(), ids, only_new=True)
+    return "", 204
+
+
+@blueprint.post("/app/entries/<int:entry_id>/tags")
+def set_tags(entry_id: int) -> ResponseReturnValue:
+    history.change(auth.user(), entry_id, tags=values.tags(request.form.get("tags")))
+    return navigation.back(otherwise=f"/app/entries/{entry_id}")
+
+
+@blueprint.get("/app/entries/<int:entry_id>/timeline")
+def show_timeline(entry_id: int) -> str:
+    entry, window = entries.show(auth.user(), entry_id), navigation.window(20)
+    found, total = timeline.submissions(entry.id, window)
+    return render_template(
+        "history/timeline.html", entry=entry, submissions=found, total=total, window=window
+    )
+
+
+@blueprint.app_template_global()
+def undoable() -> tuple[str, float] | None:
+    """Once: the words for the deletion that has just happened, and its time."""
+    found: tuple[str, float] | None = session.pop("undo", None)
+    return found
+
+
+blueprint.add_app_template_filter(values.join_tags)
+
+
+def _selection() -> Sequence[int]:
+    if "all" in request.form:
+        return stored.all_ids(auth.user().id, filters.of_page(request.args))
+    if ids := request.form.getlist("ids", type=int):
+        return history.chosen(auth.user(), ids)
+    raise Refusal("nothing_selected", "Select some entries first.")
+
+
+def _tell(action: str, outcome: Outcome) -> None:
+    words = DONE[action].format(counted(outcome.changed, "entry", "entries"))
+    if outcome.live_short_urls:
+        words += f" {'Its' if outcome.changed == 1 else 'Their'} short URLs keep working."
+    for reason, count in outcome.left_out.most_common(3):
+        words += f" Left out {count:,}: {reason}"
+    if action == "delete" and outcome.changed:
+        session["undo"] = words, outcome.at
+    else:
+        flash(words, "warn" if outcome.left_out else "good")

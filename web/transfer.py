@@ -1,0 +1,54 @@
+"""Files that come in and go out, for the pages and the API alike."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+from typing import IO
+
+from flask import Response, request
+
+from actions import exports
+from exchange import files
+from models import Refusal
+from store.history import Filter
+from web import addresses, auth
+
+ENVELOPE = 10_000  # Room for a form's other fields.
+
+
+def download(format: str, wanted: Filter, ids: Sequence[int] | None) -> Response:
+    if format not in files.CONTENT_TYPES:
+        raise Refusal("invalid_input", "The format must be csv, json or html.")
+    chunks = exports.stream(auth.user(), wanted, ids, format, addresses.base_url())
+    disposition = f'attachment; filename="linkloupe-{date.today()}.{format}"'
+    return Response(
+        chunks,
+        content_type=files.CONTENT_TYPES[format],
+        headers={"Content-Disposition": disposition},
+    )
+
+
+@contextmanager
+def upload() -> Iterator[IO[bytes]]:
+    """The request's file: its body, or the first file of a form. Call it before reading either."""
+    request.max_content_length = files.LARGEST + ENVELOPE
+    _limit((request.content_length or 0) - ENVELOPE)
+    source: IO[bytes] = request.stream
+    if request.mimetype == "multipart/form-data":
+        part = next(request.files.values(), None)
+        if part is None or not part.filename:
+            raise Refusal("file_missing", "Choose a file to import.")
+        source = part.stream
+    with tempfile.TemporaryFile() as file:
+        shutil.copyfileobj(source, file)
+        _limit(file.tell())
+        file.seek(0)
+        yield file
+
+
+def _limit(size: int) -> None:
+    if size > files.LARGEST:
+        message = f"The file has {size / 2**20:,.1f} MB, and the limit is {files.LARGEST >> 20} MB."
+        raise Refusal("too_large", f"{message} Split it.", 413)
