@@ -32,7 +32,9 @@ class Batch:
 
 def submit(user: User, typed_urls: Sequence[str], tags: Iterable[str] = ()) -> Batch:
     if len(typed_urls) > MOST:
-        message = f"That is {len(typed_urls):,} URLs, and the limit is {MOST:,}. Import them instead."
+        message = (
+            f"That is {len(typed_urls):,} URLs, and the limit is {MOST:,}. Import them instead."
+        )
         raise Refusal("too_many_urls", message, 413)
     batch, names = Batch(), tag_rules.clean(tags)
     rows = _accepted(typed_urls, batch)

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 
 from exchange import files
-from exchange.records import FOUND, Code, Record
+from exchange.records import FOUND, Card, Code, Record
 from models import Render, User
 from runtime import chunks
-from store import db, history, short_urls, transfer
+from store import cards, db, history, images, short_urls, transfer
 from store.short_urls import ShortUrl
 
 CHUNK = 200
@@ -23,16 +23,18 @@ def stream(
             # A deleted entry's short URLs still work, and must not be lost in a move.
             chosen.extend(transfer.deleted_with_short_urls(user.id))
         chosen.reverse()  # So that an import adds them in the order in which they came.
-    records = (record for chunk in chunks.of(chosen, CHUNK) for record in _records(chunk))
+    records = (it for chunk in chunks.of(chosen, CHUNK) for it in _records(chunk, format == "json"))
     return files.write(records, format, base_url)
 
 
-def _records(ids: Sequence[int]) -> list[Record]:
+def _records(ids: Sequence[int], with_cards: bool) -> Iterator[Record]:
     codes = short_urls.of_entries(ids)
-    return [_record(row, codes.get(row["id"], [])) for row in transfer.exported(ids)]
+    edits = cards.edits(it.id for group in codes.values() for it in group) if with_cards else {}
+    for row in transfer.exported(ids):
+        yield _record(row, [_code(it, edits.get(it.id)) for it in codes.get(row["id"], ())])
 
 
-def _record(row: db.Row, codes: list[ShortUrl]) -> Record:
+def _record(row: db.Row, codes: list[Code]) -> Record:
     found = json.loads(row["preview"] or "{}") | {"status": row["status"]}
     return Record(
         url=row["url"],
@@ -43,12 +45,13 @@ def _record(row: db.Row, codes: list[ShortUrl]) -> Record:
         deleted_at=row["deleted_at"],
         render=Render(row["render"]),
         fetch=not row["one_time"],
-        codes=[_code(short_url) for short_url in codes],
+        codes=codes,
         found={name: found[name] for name in FOUND if name in found},
     )
 
 
-def _code(short_url: ShortUrl) -> Code:
+def _code(short_url: ShortUrl, card: cards.Card | None) -> Code:
+    image = images.read(card.image_name) if card and card.image_name else None
     return Code(
         code=short_url.code,
         created_at=short_url.created_at,
@@ -59,4 +62,5 @@ def _code(short_url: ShortUrl) -> Code:
         fallback_url=short_url.fallback_url,
         watch=short_url.watch,
         fetch=short_url.fetch,
+        card=card and Card(card.title, card.description, image[1] if image else None),
     )

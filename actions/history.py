@@ -84,7 +84,9 @@ def purge(user: User, ids: Sequence[int], *, skip_used: bool = False) -> Outcome
         used = sum(len(short_urls.entries_in_use(chunk)) for chunk in chunks.of(ids, 1000))
         if used:
             which = "This entry has" if len(ids) == 1 else f"Of these entries, {used:,} still have"
-            message = f"{which} a live short URL, so nothing was purged. Disable or delete it first."
+            message = (
+                f"{which} a live short URL, so nothing was purged. Disable or delete it first."
+            )
             raise Refusal("short_url_in_use", message, 409)
     outcome = Outcome()
     for chunk in _in_chunks(user, ids, SLOW_CHUNK):

@@ -1,9 +1,10 @@
 """What an import would do with each row. Nothing here writes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import NamedTuple
 
-from actions import codes
+from actions import cards, codes
 from actions import tags as tag_rules
 from actions.batches import RowError
 from exchange import rows, times
@@ -14,7 +15,11 @@ from store import bulk, short_urls, transfer
 MOST_ERRORS = 10_000
 SAMPLE = 5
 
-NumberedRecord = tuple[int, Record]
+
+class Planned(NamedTuple):
+    row: int
+    record: Record
+    cards: dict[str, cards.Edit]  # By code.
 
 
 @dataclass(slots=True)
@@ -42,7 +47,7 @@ class Planner:
         self._urls: set[int] = set()
         self._targets: dict[int, int] = {}
 
-    def plan(self, chunk: Sequence[NumberedCells]) -> list[NumberedRecord]:
+    def plan(self, chunk: Sequence[NumberedCells]) -> list[Planned]:
         """The records to write, each with only those of its codes that are free."""
         read = self._read(chunk)
         names = [code.code for _, it in read if isinstance(it, Record) for code in it.codes]
@@ -54,7 +59,7 @@ class Planner:
                 self._report.note(row, record)
             elif self._keep_free_codes(row, record, taken, own):
                 self._count(record, new=record.url not in known)
-                planned.append((row, record))
+                planned.append(Planned(row, record, self._cards(row, record)))
         self._report.failed += len(read) - len(planned)
         return planned
 
@@ -92,6 +97,17 @@ class Planner:
                 self._targets[hash(name)] = target
                 record.codes.append(code)
         return not given or refused < len(given)
+
+    def _cards(self, row: int, record: Record) -> dict[str, cards.Edit]:
+        """A card that will not do is reported, and its short URL goes in without it."""
+        edits = {}
+        for code in record.codes:
+            try:
+                if code.card:
+                    edits[code.code] = cards.prepare(**asdict(code.card))
+            except Refusal as refusal:
+                self._report.note(row, refusal)
+        return edits
 
     def _count(self, record: Record, *, new: bool) -> None:
         report = self._report

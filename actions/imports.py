@@ -10,9 +10,10 @@ from itertools import islice
 from typing import IO, TypeVar
 
 import urls
-from actions import codes, plans
+from actions import cards, codes, plans
+from actions import short_urls as short_url_actions
 from actions import tags as tag_rules
-from actions.import_plan import NumberedRecord, Planner, Report, date_order
+from actions.import_plan import Planned, Planner, Report, date_order
 from exchange import files
 from exchange.records import Code, DateOrder, NumberedCells, Options, Record, unreadable
 from exchange.spool import Spool, spool
@@ -79,25 +80,28 @@ def _with_progress(user: User, rows: Spool[T], step: str) -> Iterator[list[T]]:
         chunks.give_way()
 
 
-def _write(user: User, chunk: Sequence[NumberedRecord], started: float, report: Report) -> None:
-    records = [record for _, record in chunk]
+def _write(user: User, chunk: Sequence[Planned], started: float, report: Report) -> None:
+    records = [planned.record for planned in chunk]
     with db.transaction():
         # Rows without a date get one that keeps them in the file's order.
-        transfer.add_entries(user.id, (_entry(it, started - row * 1e-6) for row, it in chunk))
+        transfer.add_entries(user.id, (_entry(it, started - row * 1e-6) for row, it, _ in chunk))
         ids = bulk.ids_by_url(user.id, (it.url for it in records))
         bulk.add_tags(((ids[it.url], tag) for it in records for tag in it.tags), tag_rules.MOST)
         _drop_codes_taken_meanwhile(chunk, report)
         short_urls.add(
             _short_url(user, ids[it.url], it, code, started) for it in records for code in it.codes
         )
+        for code, edit in (pair for planned in chunk for pair in planned.cards.items()):
+            cards.apply(user, short_url_actions.get(user, code).id, edit)
         search.index_some()
 
 
-def _drop_codes_taken_meanwhile(chunk: Sequence[NumberedRecord], report: Report) -> None:
-    taken = short_urls.taken(code.code for _, record in chunk for code in record.codes)
-    for row, record in chunk if taken else ():
+def _drop_codes_taken_meanwhile(chunk: Sequence[Planned], report: Report) -> None:
+    taken = short_urls.taken(code.code for planned in chunk for code in planned.record.codes)
+    for row, record, edits in chunk if taken else ():
         for code in [code for code in record.codes if code.code in taken]:
             record.codes.remove(code)
+            edits.pop(code.code, None)
             report.short_urls -= 1
             report.note(row, codes.taken(code.code))
 

@@ -33,7 +33,9 @@ def read(text: TextIO) -> Iterator[NumberedCells]:
     number = 0
     try:
         events = ijson.parse(_Source(text))
-        place = next((at for at, event, _ in events if event == "start_array" and at in LISTS), None)
+        place = next(
+            (at for at, event, _ in events if event == "start_array" and at in LISTS), None
+        )
         if place is None:
             raise unreadable('This JSON has no list of links. Put one under "items" or "data".')
         source = _Source(text)

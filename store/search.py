@@ -5,7 +5,6 @@ texts to look at; a term of one or two characters is looked up as the trigrams t
 """
 
 import re
-
 import unicodedata
 from contextlib import suppress
 from urllib.parse import unquote

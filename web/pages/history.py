@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from actions import entries, history
 from actions.history import Outcome
 from exchange import values
-from models import Refusal
+from models import Entry, Refusal
 from store import history as stored
 from store import timeline
 from web import auth, filters, transfer
@@ -70,11 +70,12 @@ def set_tags(entry_id: int) -> ResponseReturnValue:
 
 @blueprint.get("/app/entries/<int:entry_id>/timeline")
 def show_timeline(entry_id: int) -> str:
-    entry, window = entries.show(auth.user(), entry_id), navigation.window(20)
-    found, total = timeline.submissions(entry.id, window)
-    return render_template(
-        "history/timeline.html", entry=entry, submissions=found, total=total, window=window
-    )
+    return _timeline("history/timeline.html", entries.show(auth.user(), entry_id))
+
+
+@blueprint.get("/app/entries/<int:entry_id>/timeline/steps")
+def timeline_fragment(entry_id: int) -> str:
+    return _timeline("history/steps.html", entries.get(auth.user(), entry_id))
 
 
 @blueprint.app_template_global()
@@ -85,6 +86,12 @@ def undoable() -> tuple[str, float] | None:
 
 
 blueprint.add_app_template_filter(values.join_tags)
+
+
+def _timeline(template: str, entry: Entry) -> str:
+    window = navigation.window(20)
+    found, total = timeline.submissions(entry.id, window)
+    return render_template(template, entry=entry, submissions=found, total=total, window=window)
 
 
 def _selection() -> Sequence[int]:
