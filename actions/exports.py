@@ -62,5 +62,5 @@ def _code(short_url: ShortUrl, card: cards.Card | None) -> Code:
         fallback_url=short_url.fallback_url,
         watch=short_url.watch,
         fetch=short_url.fetch,
-        card=card and Card(card.title, card.description, image[1] if image else None),
+        card=Card(card.title, card.description, image[1] if image else None) if card else None,
     )

@@ -72,7 +72,7 @@ def _from_local_spelling(text: str, order: DateOrder | None) -> datetime:
     # dateutil reads GMT+2 as POSIX does, two hours behind; people mean ahead.
     text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)| \(.*\)$", "", text)
     day_first = bool(match) and order == "day-first"
-    found = parser.parse(text, datetime(1, 1, 1), dayfirst=day_first, tzinfos=_offset)
+    found = parser.parse(text, default=datetime(1, 1, 1), dayfirst=day_first, tzinfos=_offset)
     if found.year == 1:
         raise ValueError(text)
     return found

@@ -37,7 +37,7 @@ def upload() -> Iterator[IO[bytes]]:
     _limit((request.content_length or 0) - ENVELOPE)
     source: IO[bytes] = request.stream
     if request.mimetype == "multipart/form-data":
-        part = next(request.files.values(), None)
+        part = next(iter(request.files.values()), None)
         if part is None or not part.filename:
             raise Refusal("file_missing", "Choose a file to import.")
         source = part.stream

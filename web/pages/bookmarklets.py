@@ -9,7 +9,7 @@ import json
 from flask import Blueprint, jsonify, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from actions import entries, short_urls
+from actions import entries, plans, short_urls
 from exchange import plain
 from models import Refusal
 from store import short_urls as stored
@@ -31,7 +31,7 @@ def ask() -> str:
     # Android's share sheet puts the address in `text`, often after some words.
     shared = " ".join(request.args.get(name, "") for name in ("text", "title"))
     url = request.args.get("url") or plain.first_address(shared) or ""
-    return render_template("history/send.html", url=url, title=request.args.get("title"))
+    return _form(url, title=request.args.get("title"))
 
 
 @blueprint.post("/app/send")
@@ -45,7 +45,7 @@ def send() -> ResponseReturnValue:
         else:
             entry_id, code = entries.submit(user, url).id, None
     except Refusal as refusal:
-        return render_template("history/send.html", url=url, refusal=refusal), refusal.status
+        return _form(url, refusal=refusal), refusal.status
     return navigation.go(url_for(".sent", entry_id=entry_id, code=code))
 
 
@@ -84,6 +84,12 @@ def manifest() -> ResponseReturnValue:
     )
     response.content_type = "application/manifest+json"
     return response
+
+
+def _form(url: str, **context: object) -> str:
+    actions = ["inspect", "shorten"] if plans.allows(auth.user(), "shorten") else ["inspect"]
+    actions.sort(key=lambda action: action != request.values.get("action"))
+    return render_template("history/send.html", url=url, actions=actions, **context)
 
 
 def _script(action: str) -> str:

@@ -1,0 +1,172 @@
+"""Each product's export, and the ways in which people save it, read as the same records."""
+
+import io
+import json
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from exchange import files, plain, rows, spreadsheet, times, values
+from exchange.records import Options
+from models import Refusal
+
+WHEN = datetime(2024, 3, 28, 10, 30, tzinfo=UTC).timestamp()
+TARGET = "https://example.org/a,b?x=1&region=eu"
+SHLINK = (
+    "createdAt,domain,shortCode,shortUrl,longUrl,title,tags,visits\n"
+    f'2024-03-28T11:30:00+01:00,,Promo,https://s.test/Promo,"{TARGET}",Café,one|two words,1234\n'
+)
+KUTT_LINK = {"address": "Promo", "target": TARGET, "visit_count": 1234, "password": False}
+EXPORTS = {
+    "shlink": SHLINK,
+    "dub": "Short link,Destination URL,Clicks,Created at,Tags\n"
+    f'https://dub.test/Promo,"{TARGET}",1234,2024-03-28T10:30:00.000Z,"one, two words"\n',
+    "yourls": "keyword,url,title,timestamp,ip,clicks\n"
+    f'Promo,"{TARGET}",Café,2024-03-28 10:30:00,192.0.2.1,1234\n',
+    "kutt": json.dumps({"total": 1, "data": [KUTT_LINK | {"created_at": "2024-03-28T10:30:00Z"}]}),
+    "bitly": "Link,Custom Link,Date created,Title,Destination URL,Engagements,Status\n"
+    f'bit.test/Promo,,2024-03-28 10:30:00 +0000 UTC,Café,"{TARGET}","1,234",Active\n',
+}
+SAVED = {
+    "semicolons": SHLINK.replace(",", ";").replace("a;b", "a,b").encode(),
+    "tabs": SHLINK.replace(",", "\t").replace("a\tb", "a,b").encode(),
+    "bom": SHLINK.encode("utf-8-sig"),
+    "utf-16": SHLINK.encode("utf-16"),
+    "crlf": SHLINK.replace("\n", "\r\n").encode(),
+    "cr": SHLINK.replace("\n", "\r").encode(),
+    "case": SHLINK.replace("longUrl", " LONG URL ").replace("shortCode", "short_code").encode(),
+    "title": f"Links,,,\nFrom https://s.test/ on Monday\n\n{SHLINK}".encode(),
+    "sep": f"sep=,\n{SHLINK}".encode(),
+    "empty rows": SHLINK.replace("\n", "\n,,,,,,,\n\n").encode(),
+    "header again": (SHLINK + SHLINK.partition("\n")[0]).encode(),
+}
+
+
+def read(content, **options):
+    file = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    return [rows.record(cells, None) for _, cells in files.read(file, Options(**options))]
+
+
+@pytest.mark.parametrize("product", EXPORTS)
+def test_a_shorteners_export_gives_code_date_and_clicks(product):
+    [record] = read(EXPORTS[product])
+    [code] = record.codes
+    assert (record.url, record.submitted_at) == (TARGET, WHEN)
+    assert (code.code, code.created_at, code.clicks, code.disabled) == ("Promo", WHEN, 1234, False)
+    assert record.tags == (["one", "two words"] if product in ("shlink", "dub") else [])
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(way):
+    assert read(SAVED[way]) == read(SHLINK)
+
+
+def test_another_encoding_is_refused_until_it_is_named():
+    with pytest.raises(Refusal, match=r"not UTF-8 text near .*Caf"):
+        read(SHLINK.encode("cp1252"))
+    assert read(SHLINK.encode("cp1252"), encoding="windows-1252") == read(SHLINK)
+
+
+def test_a_custom_bitlink_is_a_second_code_that_does_not_double_the_clicks():
+    [record] = read("Bitlink,Custom Bitlink,Long URL,Clicks\nb.test/x,b.test/a/b,example.org,7")
+    assert [(code.code, code.clicks) for code in record.codes] == [("x", 7), ("a/b", 0)]
+
+
+@pytest.mark.parametrize("field", ["password", "banned"])
+def test_a_protected_or_banned_link_arrives_disabled(field):
+    assert read(json.dumps({"data": [KUTT_LINK | {field: True}]}))[0].codes[0].disabled
+
+
+BOOKMARKS = f"""<!DOCTYPE NETSCAPE-Bookmark-file-1>
+<DL><p>
+  <DT><H3 PERSONAL_TOOLBAR_FOLDER="true">Bookmarks bar</H3>
+  <DL><p>
+    <DT><H3>Food, drink</H3>
+    <DD>About the folder
+    <DL><p>
+      <DT><A HREF="{TARGET}" ADD_DATE="{WHEN:.0f}" TAGS="one,two">Fish &amp; chips</A>
+      <DD>Best on Fridays
+    </DL><p>
+    <dt><a href="https://example.org/?a&amp;b" add_date="{WHEN:.0f}000">Milliseconds</a>
+  </DL><p>
+  <DT><A HREF="https://example.org/micro" ADD_DATE="{WHEN:.0f}000000"></A>
+</DL>"""
+
+
+def test_bookmarks_keep_their_addresses_dates_tags_and_notes():
+    first, second, third = read(BOOKMARKS)
+    assert (first.url, first.title, first.description) == (TARGET, "Fish & chips", "Best on Fridays")
+    assert (second.url, second.description, third.title) == ("https://example.org/?a&b", None, None)
+    assert first.submitted_at == second.submitted_at == third.submitted_at == WHEN
+    assert first.tags == ["one", "two"]
+    with_folders = [record.tags for record in read(BOOKMARKS, folders=True)]
+    assert with_folders == [["Food, drink", "one", "two"], [], []]
+
+
+@pytest.mark.parametrize(
+    ("line", "addresses"),
+    [
+        (TARGET, [TARGET]),
+        ("https://example.org/my file.pdf", ["https://example.org/my file.pdf"]),
+        ("https://a.test/?next=https://b.test/", ["https://a.test/?next=https://b.test/"]),
+        ("a.test, b.test/x", ["a.test", "b.test/x"]),
+        ("https://a.test https://b.test", ["https://a.test", "https://b.test"]),
+        ("1. [Name](https://a.test/x_(y))", ["https://a.test/x_(y)"]),
+        ("https://a.test/x | Its title", ["https://a.test/x"]),
+        ("# A comment", []),
+    ],
+)
+def test_a_line_of_a_list_gives_its_addresses(line, addresses):
+    assert plain.addresses(line) == addresses
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "28.03.2024 10:30",
+        "3/28/2024 10:30 AM",
+        "28/03/24 10:30",
+        "2024/03/28 10:30:00",
+        "Mar 28, 2024, 10:30 AM",
+        "Thu Mar 28 2024 12:30:00 GMT+0200 (Eastern European Standard Time)",
+        "45379.4375",
+    ],
+)
+def test_a_date_is_read_in_any_spelling(written):
+    assert times.read(written, None) == WHEN
+
+
+@pytest.mark.parametrize("written", ["01/02/2024", "March", "2024-13-45", "1e999", "28 Mar 2024 1:00 CST"])
+def test_a_date_is_never_guessed(written):
+    with pytest.raises(Refusal, match=written):
+        times.read(written, None)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"PK\3\4 a workbook", "workbook"),
+        (b"\x89PNG\0\0", "not"),
+        ('url,title\nexample.org,"Open\nexample.net,x\n', "Row 2 has a quotation mark"),
+        ("abc,https://example.org/,12\ndef,https://example.net/,3\n", "no column headed URL"),
+        ('{"data": [{"target": "example.org"}, {"tar', "breaks off after 1 item"),
+        ('{"links": 3}', "no list of links"),
+    ],
+)
+def test_an_unreadable_file_is_refused_with_the_cause(content, cause):
+    with pytest.raises(Refusal, match=cause):
+        read(content)
+
+
+@given(st.text("'=+-@ \ta＝", max_size=5))
+def test_a_guarded_cell_is_no_formula_and_reads_back(text):
+    guarded = spreadsheet.guard(text)
+    assert not guarded.lstrip(" ").startswith(tuple("=+-@\t＝"))
+    assert spreadsheet.unguard(guarded) == text
+
+
+@given(st.lists(st.text('a,|"', min_size=1, max_size=4), max_size=4))
+def test_joined_tags_read_back(names):
+    assert values.tags(values.join_tags(names)) == names
