@@ -9,7 +9,7 @@ CONTENT_TYPE = "text/csv; charset=utf-8"
 CHUNK_CHARACTERS = 32_000
 
 # Apostrophes ahead of the sign count too, so that unguard() undoes guard() exactly.
-_FORMULA = re.compile("'*(?:[\t\r\n]| *[-=+@\uff0d\uff1d\uff0b\uff20])")
+_FORMULA = re.compile("'* *[-=+@\uff0d\uff1d\uff0b\uff20\t\r\n]")
 
 
 def guard(text: str) -> str:

@@ -25,13 +25,14 @@ class Layout:
 
 def layout(opening: Sequence[str]) -> Layout | None:
     """Find the header in a file's first lines: the one that names most fields, a URL among them."""
-    candidates = []
+    candidates, least = [], 1
     for number, line in enumerate(opening, 1):
         if "://" in line:
-            break
+            least = 2  # Further down a list of URLs, a lone word is a bad line and no heading.
+            continue
         for separator in SEPARATORS:
             header = tuple(next(_reader([line[:20_000]], separator), ()))
-            if "url" in (fields := columns.locate(header)):
+            if "url" in (fields := columns.locate(header)) and len(fields) >= least:
                 # A lone heading leaves the separator open, and URLs may hold commas but no tabs.
                 layout = Layout(separator if len(header) > 1 else "\t", number, header)
                 candidates.append((len(fields), len(header), -number, layout))

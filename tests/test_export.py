@@ -83,7 +83,7 @@ def test_json_keeps_cards_and_the_short_urls_of_deleted_entries(web, owner, fill
 @pytest.mark.parametrize("format", ["json", "csv", "html"])
 def test_a_one_time_url_stays_unfetched_after_a_move(web, site, filled, move, run_jobs, format):
     there = move(web.get(f"/api/v1/export?format={format}").data)
-    for entry_id in (1, 2, 3):
+    for [entry_id] in entries_of(there, "id"):
         there.get(f"/app/entries/{entry_id}")
     there.post("/api/v1/entries/bulk", json={"action": "refresh", "filter": {}})
     run_jobs()
@@ -100,13 +100,14 @@ def test_cells_stay_text_and_markup_stays_text(web, filled):
 
 @pytest.mark.parametrize(
     ("query", "paths"),
-    [("q=once", ["once"]), ("ids=2,3", ["once", "secret"]), ("ids=2&ids=9", ["once"]), ("ids=", [])],
+    [("q=once", ["once"]), ("ids={once},{secret}", ["once", "secret"]), ("ids={once}&ids=99", ["once"]), ("ids=", [])],
 )
 def test_an_export_takes_filters_or_ids(web, filled, query, paths):
-    answer = web.get(f"/api/v1/export?{query}")
+    ids = {it.code: it.entry_id for it in stored.select("")}
+    answer = web.get(f"/api/v1/export?{query.format(**ids)}")
     assert answer.is_streamed
     assert [item["url"].rpartition("/")[2] for item in answer.json["items"]] == paths
 
 
 def test_a_stranger_exports_none_of_them(filled, stranger, client_of):
-    assert client_of(stranger).get("/api/v1/export?ids=1,2,3").json["items"] == []
+    assert client_of(stranger).get("/api/v1/export?ids=1").json["items"] == []

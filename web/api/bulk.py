@@ -69,7 +69,7 @@ def act(body: dict[str, Any], query: dict[str, Any]) -> Any:
         outcome = history.act(user, action, ids, tags)
         ended = action != "refresh" or batches.wait(user, ids, query["wait"])
         left_out = [{"reason": reason, "count": n} for reason, n in outcome.left_out.items()]
-        result = {"total": outcome.changed, "errors": [], "left_out": left_out}
+        result = {"total": outcome.changed, "items": [], "errors": [], "left_out": left_out}
     return result, 200 if ended else 202
 
 
