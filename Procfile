@@ -1,1 +1,2 @@
-web: gunicorn --config gunicorn.conf.py --workers 1
+web: python . serve --host 0.0.0.0
+worker: python . worker

@@ -11,6 +11,8 @@ COMMANDS = {
     "check": "Check every link on a page or a site.",
     "user": "Manage accounts.",
     "key": "Manage API keys.",
+    "backup": "Write everything to one file, also while serving.",
+    "restore": "Replace the database with a backup.",
     "worker": "Fetch and render pages for a server, through Redis.",
 }
 FETCHING = ("inspect", "check", "worker")

@@ -16,7 +16,7 @@ from linkchecks import runner as link_runner
 from models import FetchError, Render, Snapshot, Status
 from runtime import events
 from runtime.runner import Queue, Runner, until_released
-from store import db, entries, snapshots, usage
+from store import db, entries, search, snapshots, usage
 from workers import dispatch
 
 log = logging.getLogger(__name__)
@@ -87,9 +87,10 @@ def sweep() -> None:
 
 
 @huey.periodic_task(crontab())
-def file_clicks() -> None:
-    """Clicks are filed as they come; this takes up what a restart or a deletion left."""
+def catch_up() -> None:
+    """Statistics and search do this before they read; doing it early keeps them quick."""
     filing.catch_up()
+    search.catch_up()
 
 
 def _fetch(snapshot_id: int, release_worker: Callable[[], None]) -> None:

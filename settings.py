@@ -96,6 +96,7 @@ ORIGIN = Kind(_origin, "an address without a path, such as https://go.example.co
 DOMAINS = _list(_domain, "domains with commas between, such as example.com,example.org")
 NETWORKS = _list(lambda text: ip_network(text, strict=False), "ranges such as 127.0.0.0/8,::1")
 REDIS = _matching(r"(rediss?|unix)://.+", "an address such as redis://host:6379/0")
+REPLICA = _matching(r"\w+://.+", "an address such as s3://bucket/linkloupe")
 SECRET = _matching(r".{16,}", "at least 16 characters long")
 OBJECT = Kind(lambda text: {**json.loads(text)}, "a JSON object")
 
@@ -182,6 +183,21 @@ class Settings:
     smtp_user: str | None = _setting(None, TEXT, "The name to sign in to it with.")
     smtp_password: str | None = _setting(None, TEXT, "The password for that name.")
     smtp_from: str | None = _setting(None, TEXT, "The sender of alerts.", "`SMTP_USER`")
+
+    admin_name: str = _setting("admin", TEXT, "The name of the admin that `ADMIN_PASSWORD` makes.")
+    admin_password: str | None = _setting(
+        None, TEXT, "Creates the first admin at start, in place of the one-time link."
+    )
+    replica_url: str | None = _setting(
+        None, REPLICA, "Where Litestream keeps a copy of the database, and restores it from."
+    )
+    ephemeral: bool = _setting(False, FLAG, "Lets a dyno start with no replica, as a demo.")
+    keep_snapshots: int = _setting(
+        90, _number(int, 1), "Days for which an entry's earlier snapshots are kept."
+    )
+    keep_clicks: int | None = _setting(
+        None, _number(int, 1), "Days for which single clicks are kept.", "for ever"
+    )
 
     redis_url: str | None = _setting(None, REDIS, "Hands fetching and rendering to workers.")
     worker_secret: str | None = _setting(

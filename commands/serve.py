@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 import settings
-from store import plans
+from models import Refusal
+from store import db, folder, plans, replica, users
 
 CONFIG = Path(__file__).parent.parent / "gunicorn.conf.py"
 DEFAULT_PORT = 8000
@@ -23,7 +24,39 @@ DEFAULT_PORT = 8000
 )
 def command(host: str, port: int) -> None:
     """Run the whole app."""
-    plans.named()  # A wrong setting stops the start here, with its name.
+    config = settings.get()
+    plans.named()  # Like any wrong setting, wrong plans stop the start here.
+    _refuse_a_disk_that_is_wiped(config)
+    folder.lock()
+    if config.replica_url:
+        replica.restore()
+    _prepare_database(config)
+
     bind = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    arguments = ["-P", "-m", "gunicorn", "--config", str(CONFIG), "--bind", bind]
-    os.execv(sys.executable, [sys.executable, *arguments])
+    server = [sys.executable, "-P", "-m", "gunicorn", "--config", str(CONFIG), "--bind", bind]
+    if config.replica_url:
+        server = replica.replicating(server)
+    # Heroku's buildpack turns on the access log here, which would print one-time links.
+    os.environ.pop("GUNICORN_CMD_ARGS", None)
+    os.execvp(server[0], server)
+
+
+def _refuse_a_disk_that_is_wiped(config: settings.Settings) -> None:
+    if "DYNO" in os.environ and not (config.replica_url or config.ephemeral):
+        raise settings.SettingError(
+            "A dyno's disk is wiped daily, and with it every short URL. Set LINKLOUPE_REPLICA_URL "
+            "to keep the database, or LINKLOUPE_EPHEMERAL=true for a throwaway demo."
+        )
+
+
+def _prepare_database(config: settings.Settings) -> None:
+    """Migrate here, where a failure is one clear line, and make the first admin if one is set."""
+    if not users.any_admin() and config.admin_password:
+        from actions import accounts
+
+        try:
+            accounts.create(config.admin_name, config.admin_password, admin=True)
+        except Refusal as refusal:
+            message = f"LINKLOUPE_ADMIN_NAME or LINKLOUPE_ADMIN_PASSWORD will not do: {refusal}"
+            raise settings.SettingError(message) from None
+    db.close()

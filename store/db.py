@@ -14,16 +14,14 @@ from typing import Any, ParamSpec, TypeVar
 
 from greenlet import getcurrent, greenlet
 
-import settings
 from runtime import cpu
-from store import schema
+from store import folder, schema
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Params = Sequence[Any] | Mapping[str, Any]
 Row = sqlite3.Row
 
-FILE_NAME = "linkloupe.db"
 PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = NORMAL",  # With WAL, a commit survives a killed process.
@@ -41,7 +39,7 @@ class _State:
 
 
 def path() -> Path:
-    return settings.get().data_dir / FILE_NAME
+    return folder.database()
 
 
 def connect(file: Path) -> sqlite3.Connection:
@@ -64,10 +62,13 @@ def connection() -> sqlite3.Connection:
 
 
 def _open() -> sqlite3.Connection:
-    path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path().touch(mode=0o600)
+    folder.prepare()
+    if not path().exists():
+        path().touch(mode=0o600)
+    current = schema.is_current(path())
     writer = connect(path())
-    schema.migrate(writer)
+    if not current:
+        schema.migrate(writer)
     reader = connect(path())
     reader.execute("PRAGMA query_only = ON")
     writer.row_factory = reader.row_factory = sqlite3.Row

@@ -1,7 +1,7 @@
 """What browsers may do with us: the content policy, cross-site requests, cookies and CORS."""
 
-from flask import Flask, Response, request
-from flask.sessions import SecureCookieSessionInterface
+from flask import Flask, Request, Response, request
+from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 
 import settings
 from models import Refusal
@@ -19,6 +19,9 @@ CORS_HEADERS = {
 
 
 class Sessions(SecureCookieSessionInterface):
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        return None if request.path.startswith("/api/") else super().open_session(app, request)
+
     def get_cookie_secure(self, app: Flask) -> bool:
         return request.is_secure
 

@@ -18,3 +18,18 @@ jobs:
           fetch-depth: 0
       - run: git config --global --add safe.directory '*'
       - run: bash .ci/run
+
+  image:
+    runs-on: ubuntu-latest
+    strategy:
+      matrix:
+        target: [slim, chromium]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: docker/setup-qemu-action@v3
+      - uses: docker/setup-buildx-action@v3
+      - uses: docker/build-push-action@v6
+        with:
+          context: .
+          target: ${{ matrix.target }}
+          platforms: linux/amd64,linux/arm64

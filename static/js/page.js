@@ -128,6 +128,7 @@ const Page = (() => {
     } else if (form.matches("[data-in-place]") && !event.submitter?.matches("[data-download]")) {
       event.preventDefault();
       send(form, event.submitter);
+      form.closest(".toast")?.remove();
     }
   });
 

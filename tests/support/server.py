@@ -63,13 +63,13 @@ class Server:
     def __exit__(self, *_):
         self.kill()
 
-    def start(self):
+    def start(self, command=None, cwd=None):
         """Start it, or start it again on the same port and data."""
         with open(self.folder / "log", "w") as log:
             self.process = subprocess.Popen(
-                [*self.command, "serve", "--port", str(self.port)],
+                command or [*self.command, "serve", "--port", str(self.port)],
                 env=self.env,
-                cwd=self.folder,
+                cwd=cwd or self.folder,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,

@@ -48,7 +48,7 @@ def of_url(query: dict[str, Any]) -> Any:
 @blueprint.post("/preview")
 @limits.submissions
 @blueprint.arguments(AddressArgs, location="query")
-@blueprint.response(200, PreviewSchema)
+@blueprint.alt_response(200, schema=PreviewSchema, success=True)
 @blueprint.doc(requestBody=HTML_BODY)
 def of_html(query: dict[str, Any]) -> Any:
     """Preview the HTML in the body

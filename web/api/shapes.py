@@ -29,6 +29,12 @@ class Parser(FlaskParser):
 class Routes(Blueprint):  # type: ignore[misc]
     ARGUMENTS_PARSER = Parser()
 
+    def arguments(self, schema: Any, **options: Any) -> Callable[[View], View]:
+        # webargs would make a class's instance anew for each request.
+        instance = schema() if isinstance(schema, type) else schema
+        decorator: Callable[[View], View] = super().arguments(instance, **options)
+        return decorator
+
     if TYPE_CHECKING:  # flask-smorest ships no types. Its attributes that we use are decorators.
 
         def __getattr__(self, name: str) -> Callable[..., Callable[[View], View]]: ...

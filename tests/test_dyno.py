@@ -1,0 +1,104 @@
+"""The Procfile's own command, with real Litestream and a local S3 server."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import requests
+from moto.server import ThreadedMotoServer
+
+from tests.support.server import PASSWORD, ROOT, Api, Server, free_port
+
+# Tests listen on loopback alone.
+WEB = re.search(r"web: (.*)", (ROOT / "Procfile").read_text())[1].replace("0.0.0.0", "127.0.0.1")
+COMMAND = ["sh", "-c", f"exec {WEB}"]
+PERSON = {"User-Agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"}
+
+
+@pytest.fixture
+def replica_url():
+    s3 = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    s3.start()
+    endpoint = f"http://127.0.0.1:{s3.get_host_and_port()[1]}"
+    bucket = f"bucket-{time.monotonic_ns()}"
+    requests.put(f"{endpoint}/{bucket}").raise_for_status()
+    yield f"s3://{bucket}/linkloupe?endpoint={endpoint}&region=us-east-1&forcePathStyle=true"
+    s3.stop()
+
+
+@pytest.fixture
+def dyno(tmp_path):
+    server = Server(tmp_path / "dyno", admin_password=PASSWORD)
+    server.env = {name: value for name, value in server.env.items() if not name.startswith("AWS_")}
+    server.env |= {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "DYNO": "web.1",
+        "PORT": str(free_port()),
+        "WEB_CONCURRENCY": "4",
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    yield server
+    if server.process:
+        server.kill()
+
+
+def refusal(dyno):
+    done = subprocess.run(
+        COMMAND, env=dyno.env, cwd=ROOT, capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode == 2
+    return done.stderr
+
+
+def shut_down_and_wipe(dyno):
+    os.killpg(dyno.process.pid, signal.SIGTERM)  # Heroku signals every process.
+    dyno.process.wait(25)
+    shutil.rmtree(dyno.folder / "data")
+
+
+def test_everything_survives_a_wiped_disk(dyno, replica_url, site):
+    dyno.env["LINKLOUPE_REPLICA_URL"] = replica_url
+    dyno.start(COMMAND, ROOT)
+    assert (dyno.port, dyno.log.count("is running")) == (int(dyno.env["PORT"]), 1)
+    browser = requests.Session()
+    browser.post(dyno.url("/app/sign-in"), {"name": "admin", "password": PASSWORD})
+    made = requests.post(dyno.url("/api/v1/keys"), json={"name": "admin", "password": PASSWORD})
+    api = Api(dyno.origin, made.json()["key"])
+    entry = api.post("entries?wait=25", json={"url": site.article()}).json()
+    image = requests.get(entry["preview"]["images"][0]["url"]).content
+    router = {"X-Forwarded-Proto": "https", "Host": "links.example"}
+    short = api.post("short-urls", json={"url": entry["url"]}, headers=router).json()
+    assert short["short_url"] == f"https://links.example/{short['code']}"
+    for _ in range(5):
+        requests.get(dyno.url(f"/{short['code']}"), headers=PERSON, allow_redirects=False)
+
+    shut_down_and_wipe(dyno)
+    dyno.start(COMMAND, ROOT)
+    assert api.get("entries/1").json()["preview"] == entry["preview"]
+    assert requests.get(entry["preview"]["images"][0]["url"]).content == image
+    assert api.get(f"short-urls/{short['code']}").json()["clicks"] == 5
+    assert "Growing tomatoes" in browser.get(dyno.url("/")).text
+
+    shut_down_and_wipe(dyno)
+    dyno.add_user("other")  # A database that did not come from the replica.
+    assert "would be overwritten" in refusal(dyno)
+
+
+def test_a_replica_that_cannot_be_read_starts_nothing(dyno, replica_url):
+    dyno.env["LINKLOUPE_REPLICA_URL"] = replica_url.replace("s3://bucket", "s3://missing")
+    assert "The replica cannot be read" in refusal(dyno)
+    assert not (dyno.folder / "data/linkloupe.db").exists()
+
+
+def test_a_dyno_needs_a_replica_unless_it_is_a_demo(dyno):
+    assert "wiped daily" in refusal(dyno)
+    dyno.env["LINKLOUPE_EPHEMERAL"] = "true"
+    assert "one-time link" not in dyno.start(COMMAND, ROOT).log
