@@ -1,12 +1,13 @@
-# Any Debian-based image with Python 3.11 or later, and its venv module, will do.
+# Any Debian-based image with Python 3.11 or later, its venv module and its headers will do.
 ARG BASE=python:3.13-slim
 
 FROM ${BASE} AS build
 ARG LITESTREAM_RELEASES
-RUN python3 -m venv /opt/linkloupe
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev \
+    && python3 -m venv /opt/linkloupe
 COPY bin/install-litestream requirements.txt /source/
 RUN python3 /source/install-litestream /opt/linkloupe/bin \
-    && /opt/linkloupe/bin/pip install --no-cache-dir -r /source/requirements.txt
+    && /opt/linkloupe/bin/pip install --no-cache-dir -r /source/requirements.txt 'gunicorn[fast]'
 COPY . /source
 RUN /opt/linkloupe/bin/pip install --no-cache-dir --no-deps /source
 

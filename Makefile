@@ -31,6 +31,8 @@ wheel-check: .venv/.dev
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet gunicorn_h1c 2>/dev/null \
+		|| echo "No C compiler: going on with gunicorn's slower HTTP parser."
 
 .venv/.run: requirements.txt pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[render]"
