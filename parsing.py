@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import quote
 
@@ -28,9 +29,14 @@ _LAYOUT_TAG = re.compile(
     rb"[a-z][^<>]*+>",
     re.IGNORECASE,
 )
+_LONG_TAG = 4096
+_MANY_ATTRIBUTES = re.compile(
+    rb"""<[a-zA-Z][^\s/]*+(?:[\s/]*+[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s"']\S*+))?+){500}"""
+)
 _JSON = json.JSONDecoder(strict=False)
-_JSON_START = re.compile(r"\{|\[(?=\s*+\{)")
+_JSON_START = re.compile(r"\{|(?<!CDATA)\[(?=\s*+\{)")
 _TRAILING_COMMA = re.compile(r",(?=\s*+[]}])")
+_MOST_NODES = 500
 _LONGEST_JSON = 1_000_000
 _REFRESH = re.compile(
     r"\s*+(\d{1,9}|(?=\.))[\d.]*+(?:$|[\s;,]++(?:url\s*+=\s*+)?(.*))", re.I | re.S
@@ -100,7 +106,8 @@ class Document:
         scripts = (
             s for s in self._declarations["script"] if "ld+json" in s.get("type", "").lower()
         )
-        return [node for script in scripts for node in _json_ld_nodes(script.text or "")]
+        nodes = (node for script in scripts for node in _json_ld_nodes(script.text or ""))
+        return list(islice(nodes, _MOST_NODES))
 
     @cached_property
     def refresh(self) -> Refresh | None:
@@ -142,6 +149,7 @@ def inside(element: Element, *tags: str) -> bool:
 def _tree(source: bytes) -> Element:
     if len(source) > 3 * MOST_TAGS and source.count(b"<") > MOST_TAGS:
         source = source[: _nth_tag(source, MOST_TAGS)]
+    source = _without_excess_attributes(source)
     root = _read(source)
     if _stopped_by_depth(root):
         root = _read(_LAYOUT_TAG.sub(b" ", source))
@@ -183,6 +191,24 @@ def _nth_tag(source: bytes, n: int) -> int:
     for _ in range(n + 1):
         position = source.find(b"<", position + 1)
     return position
+
+
+def _without_excess_attributes(source: bytes) -> bytes:
+    """libxml2 takes quadratic time over one tag's attributes, so very long tags are cut short."""
+    kept, kept_from, end = [], 0, 0
+    for probe in range(0, len(source), _LONG_TAG):
+        if probe < end:
+            continue
+        end = source.find(b">", probe)
+        if end < 0:
+            end = len(source)
+        if end - probe < _LONG_TAG:
+            continue
+        start = source.find(b"<", source.rfind(b">", 0, probe) + 1, end)
+        if start >= 0 and (enough := _MANY_ATTRIBUTES.match(source, start, end)):
+            kept.append(source[kept_from : enough.end()])
+            kept_from = end
+    return b"".join([*kept, source[kept_from:]])
 
 
 def _stopped_by_depth(root: Element) -> bool:

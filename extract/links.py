@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 import urls
 from extract.text import text_of, tidy
@@ -11,6 +12,7 @@ from parsing import Document, Element
 LIMIT = 50_000
 TEXT_LENGTH = 200
 
+_MOST_IN_SRCSET = 100
 _NOT_ADDRESSES = ("data:", "javascript:", "about:", "blob:")
 _SRCSET_ITEM = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)", re.ASCII)
 _SCRIPT_TYPE = re.compile(r"\s*+(?:$|module|(?:text|application)/(?:x-)?(?:java|ecma)script)", re.I)
@@ -53,7 +55,8 @@ def links(document: Document) -> list[Link]:
 
 def srcset(value: str) -> list[str]:
     """The addresses in a `srcset`, which may themselves hold commas."""
-    return [match[1].rstrip(",") for match in _SRCSET_ITEM.finditer(value.rstrip(", \t\n\r\f"))]
+    items = _SRCSET_ITEM.finditer(value.rstrip(", \t\n\r\f"))
+    return [item[1].rstrip(",") for item in islice(items, _MOST_IN_SRCSET)]
 
 
 def _references(document: Document) -> Iterator[tuple[Element, str, LinkKind]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import islice
 
 from extract.text import text_of
@@ -29,8 +30,8 @@ def has_login_form(document: Document) -> bool:
     return any(_is_login(form, fields) for form, fields in islice(forms.items(), 200))
 
 
-def _controls(document: Document) -> list[Element]:
-    return [field for field in document.root.iter("input", "button") if _type(field) != "hidden"]
+def _controls(document: Document) -> Iterator[Element]:
+    return (field for field in document.root.iter("input", "button") if _type(field) != "hidden")
 
 
 def _is_login(form: Element | None, fields: list[Element]) -> bool:
@@ -38,7 +39,8 @@ def _is_login(form: Element | None, fields: list[Element]) -> bool:
     typed = [field for field in fields if field.tag == "input" and _type(field) in _TYPED_IN]
     if not passwords:
         return form is not None and _asks_who_first(form, fields, typed)
-    buttons = [_label(field) for field in fields if _submits(field)][:20]
+    following = fields[fields.index(passwords[0]) :]
+    buttons = [_label(field) for field in following if _submits(field)][:20]
     hints = {word for field in passwords for word in field.get("autocomplete", "").lower().split()}
     if "current-password" in hints and "new-password" not in hints:
         return True
@@ -46,9 +48,7 @@ def _is_login(form: Element | None, fields: list[Element]) -> bool:
         # Two are a password and its repeat, unless one big form wraps a login box as well.
         return len(passwords) != 2 and any(map(_purpose, buttons))
     # The plainest evidence decides: the button, the heading, then the form's own attributes.
-    clues = buttons if form is None else [*buttons[:1], _heading(form), _identity(form), *buttons]
-    if form is None or len(buttons) > 2:
-        clues = [*filter(_purpose, buttons), *clues]
+    clues = buttons[:1] if form is None else [*buttons[:1], _heading(form), _identity(form)]
     verdict = next((purpose for purpose in map(_purpose, clues) if purpose is not None), None)
     if verdict is not None:
         return verdict

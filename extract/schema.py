@@ -12,7 +12,7 @@ from lxml import etree
 from extract.text import text_of
 from parsing import Document, Element, Node
 
-_MOST = 500
+_MOST_PROPERTIES = 2000
 _WORK = re.compile(
     r"article|posting|report|recipe|review$|product|episode|movie|book$|howto|course"
 )
@@ -26,7 +26,7 @@ _PROPERTIES = etree.XPath("/descendant::*/@itemprop")
 
 class JsonLd:
     def __init__(self, document: Document) -> None:
-        self._nodes = document.json_ld[:_MOST]
+        self._nodes = document.json_ld
 
     @cached_property
     def subjects(self) -> list[Node]:
@@ -66,7 +66,7 @@ class Microdata:
     def __init__(self, document: Document) -> None:
         self._index: dict[str, list[Element]] = defaultdict(list)
         found: Any = _PROPERTIES(document.root)
-        for attribute in found[: _MOST * 4]:
+        for attribute in found[:_MOST_PROPERTIES]:
             for name in attribute.lower().split()[:5]:
                 self._index[name].append(attribute.getparent())
 
