@@ -3,8 +3,6 @@
 import click
 
 from actions import accounts
-from models import NotFound
-from store import users
 
 
 @click.group()
@@ -14,9 +12,8 @@ def command() -> None:
 
 @command.command()
 @click.argument("name")
-def add(name: str) -> None:
+@click.option("--label", default="", help="What the key is for, shown on the account page.")
+@click.option("--previews-only", is_flag=True, help="Make it good for previews and nothing else.")
+def add(name: str, label: str, previews_only: bool) -> None:
     """Print a new API key for the account NAME."""
-    user = users.by_name(name)
-    if user is None:
-        raise NotFound("account")
-    click.echo(accounts.add_key(user)[1])
+    click.echo(accounts.add_key(accounts.named(name), label, previews_only=previews_only)[1])

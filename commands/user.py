@@ -4,7 +4,13 @@ import sys
 
 import click
 
-from actions import accounts
+from actions import accounts, admin
+from models import Window
+from store import users
+
+password_stdin = click.option(
+    "--password-stdin", "from_stdin", is_flag=True, help="Read the password from standard input."
+)
 
 
 @click.group()
@@ -14,12 +20,47 @@ def command() -> None:
 
 @command.command()
 @click.argument("name")
-@click.option("--admin", is_flag=True, help="Make it an admin, on the unlimited plan.")
-@click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
-def add(name: str, admin: bool, password_stdin: bool) -> None:
+@click.option("--email", help="An address to sign in with, besides the name.")
+@click.option("--admin", "is_admin", is_flag=True, help="Make it an admin, on the unlimited plan.")
+@password_stdin
+def add(name: str, email: str | None, is_admin: bool, from_stdin: bool) -> None:
     """Create an account."""
-    if password_stdin:
-        password = sys.stdin.readline().rstrip("\r\n")
-    else:
-        password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
-    click.echo(f"Created {accounts.create(name, password, admin=admin).name}.")
+    user = accounts.create(name, _read_password(from_stdin), email=email, admin=is_admin)
+    click.echo(f"Created {user.name}.")
+
+
+@command.command()
+@click.argument("name")
+@password_stdin
+def reset(name: str, from_stdin: bool) -> None:
+    """Set a new password, and sign out every device."""
+    user = accounts.set_password(accounts.named(name), _read_password(from_stdin))
+    click.echo(f"Changed the password of {user.name}.")
+
+
+@command.command()
+@click.argument("name")
+def disable(name: str) -> None:
+    """Shut an account out, keeping its data."""
+    click.echo(f"Disabled {admin.set_rights(accounts.named(name), disabled=True).name}.")
+
+
+@command.command()
+@click.argument("name")
+def enable(name: str) -> None:
+    """Let a disabled account in again."""
+    click.echo(f"Enabled {admin.set_rights(accounts.named(name), disabled=False).name}.")
+
+
+@command.command("list")
+def list_all() -> None:
+    """Print each account's name, email, role, plan and state, with tabs between."""
+    for user in users.page(Window(limit=sys.maxsize))[0]:
+        state = "disabled" if user.disabled else "active"
+        click.echo("\t".join((user.name, user.email or "-", user.role, user.plan, state)))
+
+
+def _read_password(from_stdin: bool) -> str:
+    if from_stdin:
+        return sys.stdin.readline().rstrip("\r\n")
+    return str(click.prompt("Password", hide_input=True, confirmation_prompt=True))

@@ -1,7 +1,9 @@
 """Plans: three built in, the operator's from the settings, and one user's overrides."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import Any, Literal
 
 import settings
@@ -39,26 +41,32 @@ class Plan:
 LIMITS = tuple(field.name for field in fields(Plan) if field.name not in ("name", "features"))
 UNLIMITED: dict[str, Any] = {"features": FEATURES, **dict.fromkeys(LIMITS)}
 GUEST = {"entries": 100, "link_checks": 1_000, "submissions_per_minute": 10}
+NEVER_FOR_GUESTS = {"features": (), "short_urls": 0, "monitors": 0, "renders": 0}
 
 
 def named() -> dict[str, Plan]:
     """Every plan by its name. Each says what differs from the default plan."""
-    chosen = settings.get().plans
+    return _defined(json.dumps(settings.get().plans))
+
+
+@cache
+def _defined(setting: str) -> dict[str, Plan]:
+    chosen = json.loads(setting)
     default = _configured(Plan(), "default", chosen)
     bases = {
         "default": default,
         "unlimited": changed(default, UNLIMITED),
         "guest": changed(default, GUEST),
     }
-    return {name: _configured(bases.get(name, default), name, chosen) for name in bases | chosen}
+    plans = {name: _configured(bases.get(name, default), name, chosen) for name in bases | chosen}
+    return plans | {"guest": changed(plans["guest"], NEVER_FOR_GUESTS)}
 
 
 def of(user: User) -> Plan:
     """The user's plan with their overrides; the default plan if theirs is no longer defined."""
     plans = named()
-    if user.is_guest:
-        return replace(plans["guest"], features=())
-    return changed(plans.get(user.plan, plans["default"]), user.overrides)
+    plan = plans.get(user.plan, plans["default"])
+    return changed(plan, user.overrides) if user.overrides else plan
 
 
 def changed(plan: Plan, changes: Mapping[str, Any]) -> Plan:

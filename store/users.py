@@ -1,27 +1,33 @@
-"""Accounts and their API keys."""
+"""Accounts, and the rows that stand in for guests."""
 
 import json
 import secrets
 import time
+import unicodedata
+from typing import Any
 
-from models import Role, User
+from models import Role, User, Window
 from store import db
 
 
-def add(name: str, password_hash: str, role: Role, plan: str) -> User:
-    user_id = db.insert(
-        "users",
-        name=name,
+def fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text.strip()).casefold()
+
+
+def add(
+    name: str, email: str | None, password_hash: str, role: Role, plan: str, *, shares_cache: bool
+) -> User:
+    return _insert(
+        **_identity(name, email),
         password_hash=password_hash,
         role=role,
         plan=plan,
-        shares_cache=True,
-        session_token=secrets.token_urlsafe(24),
-        created_at=time.time(),
+        shares_cache=shares_cache,
     )
-    user = get(user_id)
-    assert user
-    return user
+
+
+def add_guest(address: str) -> User:
+    return _insert(name="Guest", role=Role.GUEST, plan="guest", shares_cache=False, address=address)
 
 
 def get(user_id: int) -> User | None:
@@ -29,33 +35,77 @@ def get(user_id: int) -> User | None:
 
 
 def by_name(name: str) -> User | None:
-    return _find("name = ?", name)
+    return _find("folded_name = ?", fold(name))
+
+
+def by_email(email: str) -> User | None:
+    return _find("folded_email = ?", fold(email))
 
 
 def by_session(token: str) -> User | None:
     return _find("session_token = ? AND NOT disabled", token)
 
 
-def by_key(digest: bytes) -> User | None:
-    return _find("id = (SELECT user_id FROM api_keys WHERE digest = ?) AND NOT disabled", digest)
+def page(window: Window, text: str = "") -> tuple[list[User], int]:
+    """Accounts whose name or email holds `text`, by name, and how many there are."""
+    source = "FROM users WHERE instr(folded_name, :text) OR instr(folded_email, :text)"
+    values = {"text": fold(text), "limit": window.limit, "offset": window.offset}
+    found = db.rows(f"SELECT * {source} ORDER BY folded_name LIMIT :limit OFFSET :offset", values)
+    return [_user(row) for row in found], db.value(f"SELECT count(*) {source}", values)
 
 
-def any_admin() -> bool:
-    return bool(db.value("SELECT 1 FROM users WHERE role = 'admin' LIMIT 1"))
+def active_admins() -> list[int]:
+    return db.column("SELECT id FROM users WHERE role = 'admin' AND NOT disabled")
 
 
 def password_hash(user_id: int) -> str:
     return str(db.value("SELECT password_hash FROM users WHERE id = ?", [user_id]))
 
 
-def add_key(user_id: int, digest: bytes) -> int:
-    return db.insert("api_keys", user_id=user_id, digest=digest, created_at=time.time())
+def set_identity(user_id: int, name: str, email: str | None) -> None:
+    db.update("users", user_id, **_identity(name, email))
+
+
+def set_password(user_id: int, password_hash: str) -> None:
+    db.update("users", user_id, password_hash=password_hash, session_token=_session_token())
+
+
+def end_sessions(user_id: int) -> None:
+    db.update("users", user_id, session_token=_session_token())
+
+
+def set_rights(user: User) -> None:
+    db.update(
+        "users",
+        user.id,
+        role=user.role,
+        plan=user.plan,
+        overrides=json.dumps(user.overrides),
+        disabled=user.disabled,
+    )
+
+
+def _identity(name: str, email: str | None) -> dict[str, Any]:
+    folded_email = fold(email) if email else None
+    return {"name": name, "email": email, "folded_name": fold(name), "folded_email": folded_email}
+
+
+def _session_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
+def _insert(**values: Any) -> User:
+    user = get(db.insert("users", session_token=_session_token(), created_at=time.time(), **values))
+    assert user
+    return user
 
 
 def _find(where: str, value: object) -> User | None:
-    row = db.row(f"SELECT * FROM users WHERE {where}", [value])
-    if row is None:
-        return None
+    row = db.row(f"SELECT * FROM users WHERE {where} AND NOT erasing", [value])
+    return None if row is None else _user(row)
+
+
+def _user(row: db.Row) -> User:
     return User(
         id=row["id"],
         name=row["name"],

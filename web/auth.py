@@ -1,4 +1,4 @@
-"""Who is asking. Every route needs a user unless it is marked `public`.
+"""Who is asking, and whether they may. Every route needs a user unless it is marked `public`.
 
 Pages know a user by the session cookie, and the API by its key alone.
 """
@@ -7,15 +7,20 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import flask_login
-from flask import Flask, current_app, g, redirect, request, session, url_for
+from flask import Flask, current_app, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from actions import accounts
+import settings
+from actions import accounts, joining, plans
+from actions import admin as administration
 from models import Refusal, User
 from store import users
-from web import addresses
+from store.plans import Feature
+from web import access, addresses, rates
 
 View = TypeVar("View", bound=Callable[..., Any])
+
+NEW_GUESTS_A_MINUTE = 10
 
 
 class SignedIn(flask_login.UserMixin):  # type: ignore[misc]
@@ -27,9 +32,10 @@ class SignedIn(flask_login.UserMixin):  # type: ignore[misc]
 def install(app: Flask) -> None:
     manager = flask_login.LoginManager(app, add_context_processor=False)
     manager.session_protection = None
-    manager.user_loader(lambda token: SignedIn(u) if (u := users.by_session(token)) else None)
-    app.before_request(_require_user)
-    app.add_template_global(visitor)
+    manager.user_loader(_resume)
+    app.before_request(_admit)
+    for function in (visitor, allows, joining.signup_is_open):
+        app.add_template_global(function)
 
 
 def public(view: View) -> View:
@@ -40,11 +46,7 @@ def public(view: View) -> View:
 
 def visitor() -> User | None:
     if "user" not in g:
-        credentials = request.authorization
-        if credentials and credentials.type == "bearer":
-            g.user = accounts.owner_of_key(credentials.token or "")
-        else:
-            g.user = None if addresses.is_api() else getattr(flask_login.current_user, "user", None)
+        g.user = _identify()
     found: User | None = g.user
     return found
 
@@ -57,18 +59,74 @@ def user() -> User:
     return found
 
 
+def admin() -> User:
+    return administration.require(user())
+
+
+def allows(feature: Feature) -> bool:
+    """For templates: whether to offer a feature to the visitor."""
+    found = visitor()
+    return found is not None and plans.allows(found, feature)
+
+
 def sign_in(account: User) -> None:
     session.clear()
     session.permanent = True
     flask_login.login_user(SignedIn(account))
+    g.user = account
 
 
-def _require_user() -> ResponseReturnValue | None:
+def _resume(token: str) -> SignedIn | None:
+    found = users.by_session(token)
+    return SignedIn(found) if found and (settings.get().guests or not found.is_guest) else None
+
+
+def _identify() -> User | None:
+    credentials = request.authorization
+    if credentials is None or credentials.type != "bearer":
+        return None if addresses.is_api() else getattr(flask_login.current_user, "user", None)
+    found = accounts.use_key(credentials.token or "")
+    if found is None:
+        return None
+    g.key, owner = found
+    # Elsewhere such a key is nobody, so that a public route cannot take it for its owner.
+    out_of_scope = g.key.previews_only and request.endpoint not in access.PREVIEW_KEY_ENDPOINTS
+    return None if out_of_scope else owner
+
+
+def _admit() -> ResponseReturnValue | None:
     if request.endpoint in (None, "static") or request.method == "OPTIONS":
         return None
-    if getattr(current_app.view_functions[str(request.endpoint)], "public", False) or visitor():
+    if getattr(current_app.view_functions[str(request.endpoint)], "public", False):
         return None
+    found = visitor()
+    if found is None:
+        return _meet_stranger()
+    if found.is_guest and request.endpoint not in access.GUEST_ENDPOINTS:
+        if request.method == "GET" and "X-In-Place" not in request.headers:
+            return _to_sign_in()
+        raise Refusal("account_needed", "Guests can preview and audit. Sign in to do that.", 403)
+    if request.blueprint in access.ADMIN_BLUEPRINTS:
+        admin()
+    if request.blueprint in access.COOKIE_ONLY_BLUEPRINTS and "key" in g:
+        raise Refusal("sign_in_needed", "An API key cannot open this page. Sign in.", 403)
+    return None
+
+
+def _meet_stranger() -> ResponseReturnValue | None:
+    if "key" in g:
+        raise Refusal("previews_only", "This key is good for previews only.", 403)
     if addresses.is_api():
         user()
-    onward = request.full_path.rstrip("?") if request.method == "GET" else "/"
+    if settings.get().guests and request.endpoint == access.GUEST_LANDING:
+        return render_template("accounts/welcome.html")
+    if settings.get().guests and request.endpoint == access.GUEST_ENTRANCE:
+        rates.count("new guests", rates.address(), NEW_GUESTS_A_MINUTE)
+        sign_in(joining.admit_guest(rates.address()))
+        return None
+    return _to_sign_in()
+
+
+def _to_sign_in() -> ResponseReturnValue:
+    onward = request.full_path.removesuffix("?") if request.method == "GET" else "/"
     return redirect(url_for("sign_in.form", next=None if onward == "/" else onward), 303)

@@ -1,0 +1,21 @@
+"""Which routes those with fewer rights may use. A route that is not listed is closed to them."""
+
+ADMIN_BLUEPRINTS = {"admin", "admin_short_urls", "api_admin"}
+
+# A key must not be able to make more keys, or to take its account over.
+COOKIE_ONLY_BLUEPRINTS = {"account"}
+
+PREVIEW_KEY_ENDPOINTS = {"api_previews.of_url", "api_previews.of_html"}
+
+GUEST_LANDING = "home.index"
+GUEST_ENTRANCE = "home.submit"  # A visitor becomes a guest with their first URL.
+GUEST_ENDPOINTS = {
+    GUEST_LANDING,
+    GUEST_ENTRANCE,
+    "home.history_fragment",
+    "entry.overview",
+    "entry.fragment",
+    "entry.refresh",
+    "sign_in.sign_out",
+    "live",
+}
