@@ -4,6 +4,7 @@ import secrets
 import time
 
 from actions import credentials
+from clicks import filing
 from models import NotFound, Refusal, Role, User
 from runtime import events
 from store import db, erasure, instance, keys, tickets, users
@@ -101,6 +102,7 @@ def delete(user: User) -> None:
         erasure.begin(user.id)
     events.disconnect(user.id)
     erasure.finish(user.id)
+    filing.catch_up()  # Removes the clicks of the short URLs that went.
 
 
 def add_key(user: User, label: str = "", *, previews_only: bool = False) -> tuple[int, str]:

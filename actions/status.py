@@ -9,6 +9,7 @@ from actions import admin
 from models import User
 from probe import browser
 from store import vitals
+from workers import dispatch
 
 _STARTED = time.monotonic()
 
@@ -25,6 +26,7 @@ def report(user: User) -> dict[str, Any]:
             "fetching": fetching,
         },
         "workers": {"total": runner.workers, "live": runner.live_workers},
+        "remote_workers": dispatch.alive(),
         "memory_bytes": _memory(),
         "database_bytes": vitals.database_bytes(),
         "render": browser.status(),

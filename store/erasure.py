@@ -2,7 +2,7 @@
 
 import time
 
-from store import db, snapshots
+from store import db, short_urls, snapshots
 
 CHUNK = 100
 GUEST_DAYS = 7
@@ -49,13 +49,17 @@ def sweep(now: float | None = None) -> None:
 def _erase_entries(user_id: int) -> bool:
     with db.transaction():
         ids = db.column("SELECT id FROM entries WHERE user_id = ? LIMIT ?", [user_id, CHUNK])
-        chosen = "(SELECT value FROM json_each(?))"
+        chosen = "(SELECT value FROM json_each(?1))"
         held = db.column(
-            f"SELECT DISTINCT snapshot_id FROM submissions WHERE entry_id IN {chosen}",
+            f"""SELECT snapshot_id FROM submissions WHERE entry_id IN {chosen}
+                UNION SELECT latest_id FROM entries WHERE id IN {chosen}
+                UNION SELECT snapshot_id FROM entries WHERE id IN {chosen}""",
             [db.array(ids)],
         )
         db.run(f"DELETE FROM entries WHERE id IN {chosen}", [db.array(ids)])
-        snapshots.free(held)
+        snapshots.free(filter(None, held))
+    if ids:
+        short_urls.forget_all()
     return bool(ids)
 
 
@@ -64,7 +68,8 @@ def _erase_previews(user_id: int) -> bool:
     with db.transaction():
         ids = db.column(
             """UPDATE snapshots SET requested_by = NULL
-               WHERE id IN (SELECT id FROM snapshots WHERE requested_by = ? LIMIT ?) RETURNING id""",
+               WHERE id IN (SELECT id FROM snapshots WHERE requested_by = ? LIMIT ?)
+               RETURNING id""",
             [user_id, CHUNK],
         )
         snapshots.free(ids)

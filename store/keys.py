@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from store import db
 
@@ -56,4 +56,4 @@ def delete(user_id: int, key_id: int) -> bool:
 
 
 def _key(row: db.Row) -> Key:
-    return Key(**dict(row) | {"previews_only": bool(row["previews_only"])})
+    return replace(Key(*row), previews_only=bool(row["previews_only"]))

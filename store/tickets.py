@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from models import Role
 from store import db, keys
@@ -61,4 +61,4 @@ def delete_issued_by(user_id: int) -> None:
 
 
 def _ticket(row: db.Row) -> Ticket:
-    return Ticket(**dict(row) | {"role": Role(row["role"])})
+    return replace(Ticket(*row), role=Role(row["role"]))

@@ -16,6 +16,12 @@ GUEST_ENDPOINTS = {
     "entry.overview",
     "entry.fragment",
     "entry.refresh",
+    "link_table.fragment",
+    "link_table.check",
+    "link_table.download",
+    "link_table.ignore",
+    "share_check.tab",
+    "share_check.fragment",
     "sign_in.sign_out",
     "live",
 }

@@ -14,11 +14,6 @@ END;
 CREATE TRIGGER usage_entry_removed AFTER DELETE ON entries BEGIN
     UPDATE usage SET used = used - 1 WHERE user_id = old.user_id AND quota = 'entries';
 END;
-CREATE TRIGGER usage_entry_moved AFTER UPDATE OF user_id ON entries BEGIN
-    UPDATE usage SET used = used - 1 WHERE user_id = old.user_id AND quota = 'entries';
-    INSERT INTO usage (user_id, quota, used) VALUES (new.user_id, 'entries', 1)
-    ON CONFLICT (user_id, quota) DO UPDATE SET used = used + 1;
-END;
 
 -- Only the fetch knows whether a page needs the browser.
 CREATE TRIGGER usage_render_started AFTER UPDATE OF status ON snapshots
@@ -26,4 +21,17 @@ WHEN new.status = 'rendering' AND old.status != 'rendering' AND new.requested_by
     INSERT INTO usage VALUES (new.requested_by, 'renders', strftime('%s') / 86400, 1)
     ON CONFLICT (user_id, quota) DO UPDATE
     SET used = iif(day = excluded.day, used, 0) + 1, day = excluded.day;
+END;
+
+CREATE TRIGGER usage_short_url_added AFTER INSERT ON short_urls BEGIN
+    INSERT INTO usage (user_id, quota, used) VALUES (new.user_id, 'short_urls', 1)
+    ON CONFLICT (user_id, quota) DO UPDATE SET used = used + 1;
+END;
+CREATE TRIGGER usage_short_url_removed AFTER DELETE ON short_urls BEGIN
+    UPDATE usage SET used = used - 1 WHERE user_id = old.user_id AND quota = 'short_urls';
+END;
+CREATE TRIGGER usage_short_url_moved AFTER UPDATE OF user_id ON short_urls BEGIN
+    UPDATE usage SET used = used - 1 WHERE user_id = old.user_id AND quota = 'short_urls';
+    INSERT INTO usage (user_id, quota, used) VALUES (new.user_id, 'short_urls', 1)
+    ON CONFLICT (user_id, quota) DO UPDATE SET used = used + 1;
 END;

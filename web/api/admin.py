@@ -5,7 +5,7 @@ from typing import Any
 from flask import url_for
 from marshmallow import Schema, fields
 
-from actions import admin, status
+from actions import admin, moderation, status
 from web import addresses, auth
 from web.api.account_shapes import (
     AccountRole,
@@ -40,6 +40,15 @@ class InvitationSchema(Schema):
     url = fields.String(dump_only=True, metadata={"description": "Good once, for seven days."})
 
 
+class HandOverSchema(Schema):
+    to = fields.String(required=True, load_only=True, metadata={"description": "A name or email."})
+    moved = fields.Integer(dump_only=True)
+
+
+class BanSchema(Schema):
+    disabled = fields.Boolean(required=True)
+
+
 def _numbers(name: str, **descriptions: str) -> fields.Nested:
     parts: dict[str, Any] = {
         part: fields.Integer(required=True, metadata={"description": text})
@@ -57,6 +66,7 @@ class StatusSchema(Schema):
         fetching="Fetches under way.",
     )
     workers = _numbers("Workers", total="Workers started.", live="Those still running.")
+    remote_workers = fields.Integer(required=True)
     memory_bytes = fields.Integer(required=True)
     database_bytes = fields.Integer(required=True)
     render = fields.Dict(required=True, metadata={"description": "The browser and its queue."})
@@ -111,3 +121,22 @@ def invite(body: dict[str, Any]) -> Any:
     """Make an invitation link"""
     token = admin.invite(auth.user(), **with_role(body))
     return {"url": addresses.base_url() + url_for("sign_in.invitation", token=token)}
+
+
+@blueprint.post("/users/<int:user_id>/hand-over")
+@blueprint.arguments(HandOverSchema)
+@blueprint.response(200, HandOverSchema)
+def hand_over(body: dict[str, Any], user_id: int) -> Any:
+    """Give all of an account's short URLs to another"""
+    return {"moved": moderation.hand_over(auth.user(), user_id, body["to"])}
+
+
+@blueprint.patch("/admin/short-urls/<path:code>")
+@blueprint.arguments(BanSchema)
+@blueprint.response(200, BanSchema)
+def ban(body: dict[str, Any], code: str) -> Any:
+    """Disable or enable anyone's short URL
+
+    Its owner cannot undo that.
+    """
+    return {"disabled": moderation.ban(auth.user(), code, body["disabled"]).banned}

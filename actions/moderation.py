@@ -1,0 +1,38 @@
+"""What an admin can do with anyone's short URLs."""
+
+from actions import accounts, admin
+from actions import short_urls as own_short_urls
+from models import Refusal, User, Window
+from runtime import events
+from store import db, moderation, short_urls
+from store.short_urls import ShortUrl
+
+
+def search(
+    user: User, window: Window, text: str = "", owner_id: int | None = None
+) -> tuple[list[tuple[ShortUrl, str]], int]:
+    admin.require(user)
+    return db.slow(moderation.page, window, text, owner_id)
+
+
+def ban(user: User, code: str, banned: bool) -> ShortUrl:
+    """Disable a short URL in a way that its owner cannot undo, or lift that."""
+    admin.require(user)
+    return own_short_urls.ban(code, banned)
+
+
+def ban_all(user: User, owner_id: int, banned: bool) -> int:
+    count = moderation.ban_all(admin.person(user, owner_id).id, banned)
+    events.publish(owner_id, events.EVERYTHING)
+    return count
+
+
+def hand_over(user: User, giver_id: int, taker_name: str) -> int:
+    """Move all of one person's short URLs to another, whatever the taker's quotas."""
+    giver, taker = admin.person(user, giver_id), accounts.named(taker_name)
+    if taker.id == giver.id or taker.disabled:
+        raise Refusal("invalid_owner", "The new owner must be another account, and not disabled.")
+    count = short_urls.hand_over(giver.id, taker.id)
+    for changed in (giver, taker):
+        events.publish(changed.id, events.EVERYTHING)
+    return count
