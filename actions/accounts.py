@@ -154,4 +154,4 @@ def _free_identity(
 
 def setup_token() -> str | None:
     """The secret in the link that creates the first admin; None once there is one."""
-    return None if users.active_admins() else instance.secret("setup")
+    return None if users.any_admin() else instance.secret("setup")
