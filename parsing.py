@@ -204,7 +204,7 @@ def _without_excess_attributes(source: bytes) -> bytes:
             end = len(source)
         if end - probe < _LONG_TAG:
             continue
-        start = source.find(b"<", source.rfind(b">", 0, probe) + 1, end)
+        start = source.rfind(b"<", source.rfind(b">", 0, probe) + 1, end)
         if start >= 0 and (enough := _MANY_ATTRIBUTES.match(source, start, end)):
             kept.append(source[kept_from : enough.end()])
             kept_from = end

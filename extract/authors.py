@@ -22,6 +22,7 @@ _PROFILE_PATH = re.compile(
     r"|columnists?|reporters?)[/=][^/]|[?&]author_?id=",
     re.IGNORECASE,
 )
+_MEMBER_PATH = re.compile(r"/(?:@|(?:u|users?|profile?s?|members?|staff|team|bio|people)/)[^/]")
 _META_NAME = re.compile(r"(?:^|[-_.:])(?:authors?(?:[-_.:]?name)?|byline)$")
 _CUED = re.compile(rf"(?:^|[|·•] ?|[-–—/] |\d[,.]? (?:[ap]m |uhr )?)({names.CUE})(.+)", re.I)
 _CUE = re.compile(names.CUE, re.IGNORECASE)
@@ -109,10 +110,22 @@ def _byline(sources: Sources) -> Iterator[str]:
 
 
 def _is_profile_link(link: Element, host: str) -> bool:
+    return _leads_to(link, _PROFILE_PATH, host) or "author" in link.get("rel", "").split()
+
+
+def _leads_to(link: Element, path: re.Pattern[str], host: str) -> bool:
     href = link.get("href", "")[:500]
-    on_site = "//" not in href or host in href
-    by_path = on_site and _PROFILE_PATH.search(href) is not None
-    return by_path or "author" in link.get("rel", "").split()
+    return ("//" not in href or host in href) and path.search(href) is not None
+
+
+def _member_link(sources: Sources) -> Iterator[str]:
+    """A link to a member's page counts only as a line of its own, right by the headline."""
+    opening = sources.content.opening
+    for offset, element, _ in opening.spots:
+        if offset < 400 and element.tag == "a" and _leads_to(element, _MEMBER_PATH, sources.host):
+            name = text_of(element, 100)
+            if _could_be_name(name) and any(text == name for _, text in opening.lines[1:]):
+                yield name
 
 
 def _marked_names(byline: Element, marks: str) -> Iterator[str]:
@@ -126,7 +139,7 @@ def _marked_names(byline: Element, marks: str) -> Iterator[str]:
     yield from filter(_has_full_name, links[:2])
     text = text_of(byline, 200)
     if cued := _CUED.search(text):
-        yield cued[2]
+        yield "".join(cued.groups())
     elif len(text) < 80 and (_has_full_name(text) or (" " not in text and "author" in marks)):
         yield text
 
@@ -138,7 +151,7 @@ def _cued_lines(sources: Sources) -> Iterator[str]:
             cue, rest = cued.groups()
             certain = " " in cue.strip() or cued.start() > 0 or (rest.istitle() and " " not in rest)
             if _has_full_name(rest) or (certain and _could_be_name(rest)):
-                yield _set_apart(sources, rest)
+                yield cue + _set_apart(sources, rest)
 
 
 def _set_apart(sources: Sources, byline: str) -> str:
@@ -161,4 +174,4 @@ _DECLARED: tuple[Rule, ...] = (
     _json_ld("creator"),
     _meta_by_name,
 )
-_SHOWN: tuple[Rule, ...] = (microdata("author", "name"), _byline, _cued_lines)
+_SHOWN: tuple[Rule, ...] = (microdata("author", "name"), _byline, _cued_lines, _member_link)

@@ -18,7 +18,7 @@ _VERB = (
 CUE = rf"(?:(?:{_VERB}) )?(?:{_BY})(?: ?[:：] ?| )|(?:作者|记者|記者|撰文|著者|文) ?[:：/／] ?"
 _LEADING_CUE = re.compile(rf"[-–—|·•(\s]*(?:{CUE}|记者|記者)+", re.IGNORECASE)
 _END = re.compile(
-    r" [-–—/] |[|·•(（\[<«»]|(?<!\S)[@\d]|\s(?:on|in|at|for|from|am|um|vom|le|el|em|il|op)(?!\S)"
+    r" [-–—] |[|/·•(（\[<«»]|(?<!\S)[@\d]|\s(?:on|in|at|for|from|am|um|vom|le|el|em|il|op)(?!\S)"
     r"|\s(?i:on|posted|published|updated|follow|last|aktualisiert|veröffentlicht|publié)\b"
     r"|\s(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d"
 )
@@ -46,7 +46,7 @@ _NOBODY = re.compile(
 )
 _NOT_IN_NAMES = re.compile(r"^\W|^www\.|\S@\S|\.(?:com|org|net|de)\b|[{}=?!:：/“”]")
 _PARTICLE = re.compile(r"v[ao]n|de[rnl]?|della|d[iaou]|dos|l[ae]|bin|[ae]l|ter|zu|[ye]|d['’]\w+")
-_FULL_STOP = re.compile(r"(?<=\w{3})\.$")
+_TRIMMINGS = re.compile(r"^(?:(?:Prof|Dr|med|Mag|Dipl\.-\w+)\.? )+|(?<=\w{3})\.$")
 _LONGEST = 60
 
 
@@ -57,9 +57,12 @@ def people(byline: str) -> list[str]:
     text = _END.split(text, maxsplit=1)[0]
     if (role := _TRAILING_ROLE.search(text)) and is_person(text[: role.start()]):
         text = text[: role.start()]
-    parts = [_FULL_STOP.sub("", part.strip(" ,:-–")) for part in _BETWEEN.split(text)]
-    if len(parts) == 2 and "," in text and " " not in parts[0] and _is_given_name(parts[1]):
-        parts = [f"{parts[1]} {parts[0]}"]
+    parts = [_TRIMMINGS.sub("", part.strip(" ,:-–")) for part in _BETWEEN.split(text)]
+    if len(parts) == 2 and "," in text:
+        if " " not in parts[0] and parts[0].istitle() and _is_given_name(parts[1]):
+            parts = [f"{parts[1]} {parts[0]}"]
+        elif cue:  # A sentence joins two people by "and"; after a comma comes a place or a paper.
+            del parts[1]
     names: list[str] = []
     for part in parts:
         # After a name, anything but another person describes the first.

@@ -109,7 +109,7 @@ class Passage:
         if kind == "caption":
             return next(element.iter("img"), None) is None
         if kind == "furniture":
-            return self._story not in element.iterancestors()
+            return self._story is None or self._story not in element.iterancestors()
         return kind is not None
 
 

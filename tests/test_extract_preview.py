@@ -216,6 +216,12 @@ def test_a_home_page_has_no_author_or_date_of_its_teasers():
     assert (found.author, found.published) == (None, None)
 
 
+def test_a_link_to_a_member_is_a_byline_only_on_a_line_of_its_own():
+    link = '<a href="/@ada">Ada Lovelace</a>'
+    assert card(story(f"<p>{link}</p>")).author == "Ada Lovelace"
+    assert card(story(f"<p>We met {link} today.</p>")).author is None
+
+
 def test_a_person_wins_over_the_site_as_author():
     site = meta("author", "Corner Shop")
     assert card(site + story("<p>By Ada Lovelace</p>")).author == "Ada Lovelace"
@@ -228,6 +234,8 @@ def test_a_person_wins_over_the_site_as_author():
         ("By Ada Lovelace, Staff Writer | 3 May", ["Ada Lovelace"]),
         ("Ada Lovelace Senior Editor", ["Ada Lovelace"]),
         ("von Jan van Eyck und Émilie du Châtelet", ["Jan van Eyck", "Émilie du Châtelet"]),
+        ("By Dr. Ada Lovelace, New York", ["Ada Lovelace"]),
+        ("Ada Lovelace, Mary Somerville", ["Ada Lovelace", "Mary Somerville"]),
         ("Gomez, Aidan N.", ["Aidan N. Gomez"]),
         ("作者：李白", ["李白"]),
         ("admin", []),

@@ -120,6 +120,11 @@ def test_a_tag_with_endless_attributes_is_cut_but_a_long_value_is_not():
     assert document.tree("#b").attr("title") == attributes
 
 
+def test_a_long_script_is_not_taken_for_a_tag():
+    script = "if (a<b) {" + " go();" * 5000 + "}"
+    assert parse(f"<script>{script}</script><p>Text</p>").tree("script")[0].text == script
+
+
 def test_the_tree_stops_at_the_limit_on_tags(monkeypatch):
     monkeypatch.setattr(parsing, "MOST_TAGS", 100)
     assert len(parse("<br>" * 1000).tree("br")) == 100
