@@ -21,6 +21,11 @@ def create(name: str, password: str, *, email: str | None = None, admin: bool = 
     return add(name, email, credentials.hash_password(password), role, usual_plan(role))
 
 
+def setup_token() -> str | None:
+    """The secret in the link that creates the first admin; None once there is one."""
+    return None if users.any_admin() else instance.secret("setup")
+
+
 def usual_plan(role: Role) -> str:
     return "unlimited" if role is Role.ADMIN else "default"
 
@@ -150,8 +155,3 @@ def _free_identity(
     if email and (holder := users.by_email(email)) and holder.id != own_id:
         raise Refusal("email_taken", "Another account has that email address.", 409)
     return name, email
-
-
-def setup_token() -> str | None:
-    """The secret in the link that creates the first admin; None once there is one."""
-    return None if users.any_admin() else instance.secret("setup")

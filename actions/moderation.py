@@ -2,6 +2,7 @@
 
 from actions import accounts, admin
 from actions import short_urls as own_short_urls
+from clicks import filing
 from models import Refusal, User, Window
 from runtime import events
 from store import db, moderation, short_urls
@@ -33,6 +34,7 @@ def hand_over(user: User, giver_id: int, taker_name: str) -> int:
     if taker.id == giver.id or taker.disabled:
         raise Refusal("invalid_owner", "The new owner must be another account, and not disabled.")
     count = short_urls.hand_over(giver.id, taker.id)
+    filing.catch_up()  # Moves their clicks to the new owner's totals.
     for changed in (giver, taker):
         events.publish(changed.id, events.EVERYTHING)
     return count

@@ -6,6 +6,7 @@ from typing import Any
 
 import jobs
 from actions import admin
+from clicks import recorder
 from models import User
 from probe import browser
 from store import vitals
@@ -30,6 +31,7 @@ def report(user: User) -> dict[str, Any]:
         "memory_bytes": _memory(),
         "database_bytes": vitals.database_bytes(),
         "render": browser.status(),
+        "click_trouble": recorder.trouble(),
         "uptime_seconds": round(time.monotonic() - _STARTED),
     }
 

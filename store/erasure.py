@@ -2,9 +2,10 @@
 
 import time
 
-from store import db, short_urls, snapshots
+from runtime import chunks
+from store import bulk, db, snapshots
 
-CHUNK = 100
+CHUNK = 20
 GUEST_DAYS = 7
 DAY = 86400
 
@@ -26,7 +27,7 @@ def begin(user_id: int) -> None:
 
 def finish(user_id: int) -> None:
     while _erase_entries(user_id) or _erase_previews(user_id):
-        time.sleep(0.001)
+        chunks.give_way()
     db.run("DELETE FROM users WHERE id = ? AND erasing", [user_id])
 
 
@@ -43,24 +44,12 @@ def sweep(now: float | None = None) -> None:
             begin(user_id)
     for user_id in db.column("SELECT id FROM users WHERE erasing"):
         finish(user_id)
-        time.sleep(0.001)
+        chunks.give_way()
 
 
 def _erase_entries(user_id: int) -> bool:
-    with db.transaction():
-        ids = db.column("SELECT id FROM entries WHERE user_id = ? LIMIT ?", [user_id, CHUNK])
-        chosen = "(SELECT value FROM json_each(?1))"
-        held = db.column(
-            f"""SELECT snapshot_id FROM submissions WHERE entry_id IN {chosen}
-                UNION SELECT latest_id FROM entries WHERE id IN {chosen}
-                UNION SELECT snapshot_id FROM entries WHERE id IN {chosen}""",
-            [db.array(ids)],
-        )
-        db.run(f"DELETE FROM entries WHERE id IN {chosen}", [db.array(ids)])
-        snapshots.free(filter(None, held))
-    if ids:
-        short_urls.forget_all()
-    return bool(ids)
+    ids = db.column("SELECT id FROM entries WHERE user_id = ? LIMIT ?", [user_id, CHUNK])
+    return bulk.purge(ids) > 0
 
 
 def _erase_previews(user_id: int) -> bool:

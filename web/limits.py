@@ -21,12 +21,22 @@ def statistics(view: Callable[P, T]) -> Callable[P, T]:
     return _limited(view, "statistics calls", "statistics_per_minute")
 
 
+def batch(fetches: int) -> None:
+    """For a view that starts many fetches. Only guests, whom nobody vouches for, pay for each."""
+    if auth.user().is_guest and fetches:
+        _count("submissions", "submissions_per_minute", fetches)
+
+
 def _limited(view: Callable[P, T], what: str, rate: str) -> Callable[P, T]:
     @wraps(view)
     def counted(*args: P.args, **kwargs: P.kwargs) -> T:
-        user = auth.user()
-        if (most := plans.of(user).limit(rate)) is not None:
-            rates.count(what, rates.address() if user.is_guest else str(user.id), most)
+        _count(what, rate)
         return view(*args, **kwargs)
 
     return counted
+
+
+def _count(what: str, rate: str, calls: int = 1) -> None:
+    user = auth.user()
+    if (most := plans.of(user).limit(rate)) is not None:
+        rates.count(what, rates.address() if user.is_guest else str(user.id), most, calls)

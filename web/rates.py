@@ -32,14 +32,14 @@ def address() -> str:
     return str(parsed)
 
 
-def count(what: str, who: str, most: int) -> None:
-    """Count one call, or refuse it if there were `most` in the last minute."""
+def count(what: str, who: str, most: int, calls: int = 1) -> None:
+    """Count calls, or refuse them if that would make more than `most` in the last minute."""
     from limits import RateLimitItemPerMinute
 
     rate, windows = RateLimitItemPerMinute(most), _windows()
-    if not windows.hit(rate, what, who):
+    if not windows.hit(rate, what, who, cost=calls):
         wait = windows.get_window_stats(rate, what, who).reset_time - time.time()
-        raise _too_fast(f"The limit is {most:,} {what} a minute.", wait if most else 60)
+        raise _too_fast(f"The limit is {most:,} {what} a minute.", wait if calls <= most else 60)
 
 
 @contextmanager

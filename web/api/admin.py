@@ -14,7 +14,7 @@ from web.api.account_shapes import (
     show_account,
     with_role,
 )
-from web.api.shapes import ListArgs, Routes, list_of
+from web.api.shapes import ListArgs, Routes, Time, list_of
 
 blueprint = Routes("admin", __name__, description="For admins only.")
 
@@ -57,6 +57,15 @@ def _numbers(name: str, **descriptions: str) -> fields.Nested:
     return fields.Nested(Schema.from_dict(parts, name=name), required=True)
 
 
+class ClickTroubleSchema(Schema):
+    """Why clicks cannot be stored, and how many wait in memory or were lost."""
+
+    cause = fields.String(required=True)
+    since = Time(required=True)
+    waiting = fields.Integer(required=True)
+    lost = fields.Integer(required=True)
+
+
 class StatusSchema(Schema):
     queue = _numbers(
         "Queue",
@@ -70,6 +79,7 @@ class StatusSchema(Schema):
     memory_bytes = fields.Integer(required=True)
     database_bytes = fields.Integer(required=True)
     render = fields.Dict(required=True, metadata={"description": "The browser and its queue."})
+    click_trouble = fields.Nested(ClickTroubleSchema, required=True, allow_none=True)
     uptime_seconds = fields.Integer(required=True)
 
 

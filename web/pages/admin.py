@@ -6,6 +6,7 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from actions import admin, plans
+from clicks import recorder
 from models import Refusal, Role
 from store.plans import FEATURES, LIMITS, named
 from web import addresses, auth
@@ -25,6 +26,7 @@ def people(invitation_link: str | None = None) -> str:
         "admin/people.html",
         people=found,
         total=total,
+        click_trouble=recorder.trouble(),
         window=window,
         plans=admin.assignable_plans(),
         invitations=admin.invitations(auth.user()),
