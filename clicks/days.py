@@ -1,5 +1,6 @@
 """Calendar days in a viewer's time zone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
@@ -9,7 +10,23 @@ from models import Refusal
 
 DAY = timedelta(days=1)
 EARLIEST, LATEST = date(1970, 1, 1), date(9998, 12, 31)
+USUAL_DAYS = 30
 MOST_DAYS = 40_000
+
+# For ranges of up to so many days: the unit, whether a day begins one, and its label.
+_STEPS: tuple[tuple[int, str, Callable[[date], bool], str], ...] = (
+    (100, "day", lambda day: True, "{0.day} {0:%b}"),
+    (550, "week", lambda day: day.weekday() == 0, "{0.day} {0:%b %Y}"),
+    (3000, "month", lambda day: day.day == 1, "{0:%b %Y}"),
+    (MOST_DAYS, "year", lambda day: day.day == day.month == 1, "{0.year}"),
+)
+
+
+@dataclass(frozen=True)
+class Steps:
+    unit: str
+    labels: list[str]
+    edges: list[float]
 
 
 @dataclass(frozen=True)
@@ -48,6 +65,21 @@ class Days:
     def end(self) -> float:
         return midnight(self.last + DAY, self.zone)
 
+    @cached_property
+    def steps(self) -> Steps:
+        """Hours, days, weeks, months or years: whichever gives a chart that can be read."""
+        if len(self) == 1:
+            hours = range(int(self.start), int(self.end), 3600)
+            labels = [f"{datetime.fromtimestamp(hour, self.zone):%H:%M}" for hour in hours]
+            return Steps("hour", labels, [*hours, self.end])
+        unit, begins, label = next(step[1:] for step in _STEPS if len(self) <= step[0])
+        firsts = [day for day in self.dates if begins(day) or day == self.first]
+        edges = [*(midnight(day, self.zone) for day in firsts), self.end]
+        return Steps(unit, [label.format(day) for day in firsts], edges)
+
+    def __str__(self) -> str:
+        return " to ".join(f"{day.day} {day:%b %Y}" for day in sorted({self.first, self.last}))
+
 
 def zone(name: str) -> ZoneInfo:
     try:
@@ -61,11 +93,22 @@ def midnight(day: date, where: ZoneInfo) -> float:
     return datetime.combine(day, time(), where).timestamp()
 
 
+def date_of(moment: float, where: ZoneInfo) -> date:
+    return datetime.fromtimestamp(moment, where).date()
+
+
 def today(where: ZoneInfo) -> date:
     return datetime.now(where).date()
 
 
-def latest(count: int, where: ZoneInfo) -> Days:
-    """So many days, ending with today."""
-    last = today(where)
-    return Days(last - DAY * (count - 1), last, where)
+def latest(count: int, where: ZoneInfo, last: date | None = None) -> Days:
+    """So many days, ending with `last` or today."""
+    last = last or today(where)
+    return Days(max(last, EARLIEST + DAY * (count - 1)) - DAY * (count - 1), last, where)
+
+
+def between(first: date | None, last: date | None, where: ZoneInfo, count: int = USUAL_DAYS) -> Days:
+    """A range that ends today, and has `count` days, as far as its dates are missing."""
+    if first is None:
+        return latest(count, where, last)
+    return Days(first, last or max(first, today(where)), where)

@@ -63,7 +63,7 @@ def drop_before(cutoff: float) -> int:
                 return dropped
             click_filing.drop(ids)
         dropped, after = dropped + len(ids), ids[-1]
-        _pause()
+        pause()
 
 
 def _after_the_rush() -> None:
@@ -83,7 +83,7 @@ def _after_the_rush() -> None:
 def _finish_moves() -> None:
     while click_moves.pending():
         click_moves.step()
-        _pause()
+        pause()
 
 
 def _file(up_to: int) -> None:
@@ -96,11 +96,12 @@ def _file(up_to: int) -> None:
         )
         for start in range(0, len(ids), CHUNK):
             user_ids.update(click_filing.file(ids[start : start + CHUNK]))
-            _pause()
+            pause()
         click_filing.mark_filed(last)
     for user_id in user_ids:
         events.publish(user_id, TOPIC)
 
 
-def _pause() -> None:
+def pause() -> None:
+    """Let others be served between two transactions."""
     gevent.sleep(0.0001)  # With 0, waiting sockets would not be polled.

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import cache, partial
+from importlib import resources
 from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +40,13 @@ def locate(address: str) -> tuple[str, str, str]:
 def is_exact() -> bool:
     """Without the operator's database, a country is only where the address is registered."""
     return settings.get().geoip_database is not None
+
+
+@cache
+def country_names() -> dict[str, str]:
+    table = resources.files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text("utf-8")
+    rows = (line.partition("\t") for line in table.splitlines() if not line.startswith("#"))
+    return {code: name for code, _, name in rows}
 
 
 @cache

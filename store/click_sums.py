@@ -8,11 +8,13 @@ import json
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from typing import Any
 
 from store import db
-from store.tallies import DIMENSIONS, FIGURES, QUARTER, SPANS, Tally, cover, quarter
+from store.spans import IN_RUN, QUARTER, WITH_RUNS, quarter, runs
+from store.tallies import DIMENSIONS, FIGURES, Tally
+
+SPANS = (1, 8, 96, 8 * 96, 64 * 96)
 
 # A span's tally is kept in a few parts of growing size, and only the small ones are rewritten.
 # However many different referrers strangers invent, adding to it then stays cheap.
@@ -21,10 +23,7 @@ NEVER_MERGED = 20_000
 
 _DIMENSIONS = ", ".join(DIMENSIONS)
 _PART = "people, uniques, bots, previews, dimensions"
-_RUNS = """
-    json_each(:runs) run CROSS JOIN click_sums s ON s.scope = k.scope AND span = run.value ->> 0
-    AND start >= run.value ->> 1 AND start < run.value ->> 2
-"""
+_SUMMED = f"run CROSS JOIN click_sums s ON s.scope = k.scope AND {IN_RUN}"
 _WAITING = """
     click_index i ON i.scope = k.scope AND i.at < :end AND i.at >= max(:start, k.summed_to)
     AND i.at > k.summed_to CROSS JOIN clicks c ON c.id = i.click_id
@@ -34,10 +33,9 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 
 def total(scope: int, start: float, end: float) -> Tally:
     """All of a scope's clicks between two times that fall on quarter hours."""
-    runs = db.array(cover(quarter(start), quarter(end)))
-    params = {"scope": scope, "runs": runs, "start": start, "end": end}
+    params = {"scope": scope, "runs": runs((start, end), SPANS), "start": start, "end": end}
     tally = Tally()
-    summed = f"SELECT {_PART} FROM click_scopes k CROSS JOIN {_RUNS} WHERE k.scope = :scope"
+    summed = f"{WITH_RUNS} SELECT {_PART} FROM (SELECT :scope AS scope) k CROSS JOIN {_SUMMED}"
     for part in db.rows(summed, params):
         tally.add(_tally(part))
     waiting = f"""
@@ -52,13 +50,12 @@ def total(scope: int, start: float, end: float) -> Tally:
 def series(scopes: Sequence[int], edges: Sequence[float]) -> dict[int, list[Tally]]:
     """For each scope, the figures between each two neighbouring `edges`, without dimensions."""
     marks = [quarter(edge) for edge in edges]
-    runs = [(*run, step) for step, ends in enumerate(pairwise(marks)) for run in cover(*ends)]
-    params = {"scopes": db.array(scopes), "runs": db.array(runs)}
+    params = {"scopes": db.array(scopes), "runs": runs(edges, SPANS)}
     chosen = "json_each(:scopes) j CROSS JOIN click_scopes k ON k.scope = j.value"
     found = {scope: [Tally() for _ in marks[1:]] for scope in scopes}
     summed = f"""
-        SELECT k.scope, run.value ->> 3, sum(people), sum(uniques), sum(bots), sum(previews)
-        FROM {chosen} CROSS JOIN {_RUNS} WHERE k.summed_to >= 0 GROUP BY 1, 2
+        {WITH_RUNS} SELECT k.scope, step, sum(people), sum(uniques), sum(bots), sum(previews)
+        FROM {chosen} CROSS JOIN {_SUMMED} WHERE k.summed_to >= 0 GROUP BY 1, 2
     """
     for scope, step, *figures in db.rows(summed, params):
         found[scope][step].count(*figures)
@@ -71,9 +68,14 @@ def series(scopes: Sequence[int], edges: Sequence[float]) -> dict[int, list[Tall
     return found
 
 
-def first_at(scope: int) -> float | None:
-    start = db.value("SELECT min(start) FROM click_sums WHERE scope = ? AND span = 1", [scope])
-    return None if start is None else float(start * QUARTER)
+def extent(scope: int) -> list[float]:
+    """Some times, among them the quarter hours of a scope's first and last click."""
+    sql = f"""SELECT
+        (SELECT min(start) FROM click_sums WHERE scope = :scope AND span = 1) * {QUARTER},
+        (SELECT min(at) FROM click_index WHERE scope = :scope),
+        (SELECT max(at) FROM click_index WHERE scope = :scope)
+    """
+    return [at for at in db.rows(sql, {"scope": scope})[0] if at is not None]
 
 
 def user_scopes() -> list[int]:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Final, NamedTuple
 
 from models import Window
-from store import db
+from store import db, short_urls
+from store.short_urls import ShortUrl
 
 # Plain strings, as SQLite's driver binds an enum several times more slowly.
 PERSON: Final = "person"
@@ -68,9 +69,15 @@ def count(scope: int, start: float, end: float) -> int:
     return int(db.value(sql, {"scope": scope, "start": start, "end": end}))
 
 
-def first_at(scope: int) -> float | None:
-    at: float | None = db.value("SELECT min(at) FROM click_index WHERE scope = ?", [scope])
-    return at
+def imported(user_id: int) -> int:
+    """The totals that a user's short URLs brought from other services."""
+    sql = "SELECT total(imported_clicks) FROM short_urls WHERE user_id = ? AND imported_clicks > 0"
+    return int(db.value(sql, [user_id]))
+
+
+def most_clicked(user_id: int, limit: int) -> list[ShortUrl]:
+    rest = "WHERE user_id = ? AND clicks > 0 ORDER BY clicks DESC, id DESC LIMIT ?"
+    return short_urls.select(rest, [user_id, limit])
 
 
 def newest(scope: int, start: float, end: float, window: Window) -> list[Listed]:

@@ -1,18 +1,12 @@
-"""Clicks added up, and the spans of time that they are added up over.
+"""Clicks added up."""
 
-Midnight falls on a quarter hour in every zone, so that is the shortest span. Any range of dates is
-then a few dozen whole spans: short ones at its ends and long ones in the middle.
-"""
-
-from collections.abc import Iterator, Sequence
+import heapq
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 from store.clicks import BOT, PERSON, PREVIEW
 
-QUARTER = 900
-SPANS = (1, 8, 96, 8 * 96, 64 * 96)  # In quarter hours; each divides the next.
 DIMENSIONS = (
     "country",
     "city",
@@ -47,6 +41,9 @@ class Tally:
     def size(self) -> int:
         return sum(map(len, self.dimensions.values()))
 
+    def ranked(self, dimension: str, limit: int) -> list[tuple[str, int]]:
+        return ranked(self.dimensions.get(dimension, {}), limit)
+
     def count(self, people: int, unique: int, bots: int, previews: int) -> None:
         self.people += people
         self.unique += unique
@@ -66,8 +63,7 @@ class Tally:
         self.count(*other.figures)
         for dimension, theirs in other.dimensions.items():
             if ours := self.dimensions.get(dimension):
-                for value, people in theirs.items():
-                    ours[value] = ours.get(value, 0) + people
+                add_counts(ours, theirs)
             else:
                 self.dimensions[dimension] = theirs.copy()
 
@@ -81,20 +77,14 @@ class Tally:
                     del ours[value]
 
 
-def quarter(moment: float) -> int:
-    return int(moment // QUARTER)
+def add_counts(ours: dict[str, int], theirs: dict[str, int]) -> None:
+    known = ours.get
+    for value, count in theirs.items():
+        ours[value] = known(value, 0) + count
 
 
-def cover(start: int, end: int) -> Iterator[tuple[int, int, int]]:
-    """The fewest runs `(span, start, end)` that make up the quarter hours from `start` to `end`."""
-    for span, longer in pairwise(SPANS):
-        inner_start, inner_end = start + -start % longer, end - end % longer
-        if inner_start >= inner_end:
-            yield span, start, end
-            return
-        if start < inner_start:
-            yield span, start, inner_start
-        if inner_end < end:
-            yield span, inner_end, end
-        start, end = inner_start, inner_end
-    yield SPANS[-1], start, end
+def ranked(counts: dict[str, int], limit: int) -> list[tuple[str, int]]:
+    """The commonest values, and equally common ones in the order of the alphabet."""
+    least = min(heapq.nlargest(limit, counts.values()), default=0)
+    leading = sorted((-count, value) for value, count in counts.items() if count >= least)
+    return [(value, -count) for count, value in leading[:limit]]

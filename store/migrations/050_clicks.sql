@@ -55,6 +55,8 @@ CREATE TABLE click_sums (
 CREATE INDEX click_sums_in_order
     ON click_sums (scope, span, start, people, uniques, bots, previews, size);
 
+CREATE INDEX short_urls_imported ON short_urls (user_id, imported_clicks) WHERE imported_clicks > 0;
+
 -- The ids of clicks that were counted elsewhere. They outlive the clicks themselves.
 CREATE TABLE posted_clicks (
     short_url_id INTEGER NOT NULL,

@@ -1,0 +1,50 @@
+"""How fetches and short URLs have fared over time, for one account or the whole instance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from actions import admin
+from clicks import filing
+from models import User
+from store import click_sums, clicks, dashboard, db
+from store.dashboard import Fetches
+from store.tallies import Tally
+
+RANKED_DOMAINS = 10
+CHARTED_DOMAINS = 4
+
+
+@dataclass(frozen=True)
+class Dashboard:
+    fetches: Fetches
+    fetch_steps: list[Fetches]
+    domains: dict[str, int]  # Entries of any date.
+    domain_steps: dict[str, list[int]]
+    clicks: Tally
+    click_steps: list[Tally]
+
+
+def read(user: User, edges: Sequence[float], *, instance: bool) -> Dashboard:
+    """What happened from the first of these times to the last, and between each two."""
+    if instance:
+        admin.require(user)
+    filing.catch_up()
+    return db.slow(_read, dashboard.INSTANCE if instance else user.id, edges)
+
+
+def _read(user_id: int, edges: Sequence[float]) -> Dashboard:
+    domains = dashboard.popular_domains(user_id, RANKED_DOMAINS)
+    everyone = user_id == dashboard.INSTANCE
+    scopes = click_sums.user_scopes() if everyone else [clicks.user_scope(user_id)]
+    whole, steps = Tally(), [Tally() for _ in edges[1:]]
+    for series in click_sums.series(scopes, edges).values():
+        for step, tally in zip(steps, series, strict=True):
+            step.add(tally)
+            whole.add(tally)
+    return Dashboard(
+        *dashboard.fetches(user_id, edges),
+        domains=domains,
+        domain_steps=dashboard.submitted(user_id, list(domains)[:CHARTED_DOMAINS], edges),
+        clicks=whole,
+        click_steps=steps,
+    )

@@ -1,0 +1,48 @@
+"""Taking in clicks that were counted elsewhere, such as at a CDN."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from actions import short_urls as short_url_actions
+from clicks import classify, filing
+from models import User
+from store import clicks, db, short_urls
+
+
+@dataclass(frozen=True, slots=True)
+class Posted:
+    at: float
+    id: str | None = None
+    ip: str | None = None
+    user_agent: str | None = None
+    referrer: str | None = None
+    query: str | None = None
+
+
+def add(user: User, code: str, posted: Sequence[Posted]) -> int:
+    """Count all but those whose id is known, and tell how many that is."""
+    short_url_id = short_url_actions.get(user, code).id
+    in_order = sorted(posted, key=lambda click: click.at)
+    added = 0
+    for start in range(0, len(in_order), filing.CHUNK):
+        with db.transaction():
+            short_url_actions.get_by_id(user, short_url_id)  # It may have gone in a pause.
+            added += _store(short_url_id, in_order[start : start + filing.CHUNK])
+        filing.pause()
+    filing.catch_up()
+    return added
+
+
+def _store(short_url_id: int, posted: Sequence[Posted]) -> int:
+    new_ids = clicks.claim_posted(short_url_id, [one.id for one in posted if one.id is not None])
+    batch = []
+    for one in posted:
+        if one.id is None or one.id in new_ids:
+            new_ids.discard(one.id)
+            known = (one.ip or "", one.user_agent, one.referrer or "", one.query or "")
+            batch.append(classify.posted(short_url_id, one.at, *known))
+    filing.append(batch)
+    if times := [click.at for click in batch if click.kind == clicks.PERSON]:
+        short_urls.count_people({short_url_id: (len(times), times[-1])})
+        short_urls.forget([short_url_id])
+    return len(batch)

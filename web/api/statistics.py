@@ -1,0 +1,139 @@
+"""Statistics, single clicks, and clicks counted elsewhere."""
+
+from typing import Any
+
+from flask import request
+
+from actions import posted_clicks, short_urls, statistics
+from actions.statistics import Subject
+from clicks import days, sparklines
+from clicks.days import Days
+from store import db, short_url_lists
+from store.tallies import DIMENSIONS, Tally
+from web import auth, click_export, limits, short_links
+from web.api.shapes import Routes, list_of
+from web.api.statistics_shapes import (
+    ClickArgs,
+    ClickSchema,
+    OverallArgs,
+    OverallSchema,
+    PostedSchema,
+    PostingSchema,
+    StatsArgs,
+    StatsSchema,
+)
+
+LARGEST_POSTING = 10_000_000
+
+blueprint = Routes("statistics", __name__, description="Who followed your short URLs.")
+
+
+@blueprint.before_request
+def _allow_postings() -> None:
+    request.max_content_length = LARGEST_POSTING
+
+
+@blueprint.get("/short-urls/<path:code>/stats")
+@limits.statistics
+@blueprint.arguments(StatsArgs, location="query")
+@blueprint.response(200, StatsSchema)
+def of_one(query: dict[str, Any], code: str) -> Any:
+    """Read a short URL's statistics
+
+    Without dates they are of all time. The ranked lists count people.
+    """
+    return _stats(_subject(code), query)
+
+
+@blueprint.get("/stats")
+@limits.statistics
+@blueprint.arguments(OverallArgs, location="query")
+@blueprint.response(200, OverallSchema)
+def of_all(query: dict[str, Any]) -> Any:
+    """Read the statistics of all your short URLs, and the last seven days of each"""
+    user = auth.user()
+    found, total = db.slow(short_url_lists.page, user.id, short_url_lists.Filter(), query["window"])
+    dates = days.latest(sparklines.DAYS, query["tz"]).dates
+    weeks = sparklines.of([one.id for one in found], query["tz"])
+    listed = [
+        {
+            "code": one.code,
+            "short_url": short_links.address(one.code),
+            "url": one.url,
+            "clicks": one.clicks,
+            "days": [{"date": d, "clicks": n} for d, n in zip(dates, weeks[one.id], strict=True)],
+        }
+        for one in found
+    ]
+    return _stats(Subject(user), query) | {"short_urls": listed, "total": total}
+
+
+@blueprint.get("/short-urls/<path:code>/clicks")
+@limits.statistics
+@blueprint.arguments(ClickArgs, location="query")
+@blueprint.response(200, list_of(ClickSchema))
+def clicks_on_one(query: dict[str, Any], code: str) -> Any:
+    """List a short URL's clicks, newest first"""
+    return _clicks(_subject(code), query)
+
+
+@blueprint.get("/clicks")
+@limits.statistics
+@blueprint.arguments(ClickArgs, location="query")
+@blueprint.response(200, list_of(ClickSchema))
+def clicks_on_all(query: dict[str, Any]) -> Any:
+    """List the clicks on all your short URLs, newest first"""
+    return _clicks(Subject(auth.user()), query)
+
+
+@blueprint.post("/short-urls/<path:code>/clicks")
+@limits.statistics
+@blueprint.arguments(PostingSchema)
+@blueprint.response(200, PostedSchema)
+def post(body: dict[str, Any], code: str) -> Any:
+    """Add clicks that were counted elsewhere
+
+    They are classified like any other. If one of them is invalid, none is added.
+    """
+    added = posted_clicks.add(auth.user(), code, body["clicks"])
+    return {"added": added, "ignored": len(body["clicks"]) - added}
+
+
+def _subject(code: str) -> Subject:
+    return Subject(auth.user(), short_urls.get(auth.user(), code))
+
+
+def _period(subject: Subject, query: dict[str, Any]) -> Days:
+    return statistics.period(subject, query["first"], query["last"], query["tz"])
+
+
+def _stats(subject: Subject, query: dict[str, Any]) -> dict[str, Any]:
+    period = _period(subject, query)
+    report = statistics.report(subject, period.edges)
+    ranked = {name: report.total.ranked(name, query["top"]) for name in DIMENSIONS}
+    return {
+        "first": period.first,
+        "last": period.last,
+        "tz": period.zone.key,
+        **_figures(report.total),
+        "clicks": report.total.people + report.imported,
+        "imported": report.imported,
+        "days": [
+            {"date": day, **_figures(tally)}
+            for day, tally in zip(period.dates, report.steps, strict=True)
+        ],
+        **{name: [{"value": v, "clicks": n} for v, n in ranks] for name, ranks in ranked.items()},
+    }
+
+
+def _figures(tally: Tally) -> dict[str, int]:
+    return dict(zip(("clicks", "unique", "bots", "previews"), tally.figures, strict=True))
+
+
+def _clicks(subject: Subject, query: dict[str, Any]) -> Any:
+    period = _period(subject, query)
+    if query["format"] == "csv":
+        return click_export.download(subject, period)
+    found = statistics.latest(subject, period, query["window"])
+    items = [statistics.describe(listed) for listed in found]
+    return {"items": items, "total": statistics.count(subject, period)}

@@ -1,0 +1,89 @@
+"""The dashboard of one's own account, and the admin's of the whole instance."""
+
+from datetime import timedelta
+
+from flask import Blueprint, render_template
+
+from actions import dashboard, status
+from actions.dashboard import Dashboard
+from store.tallies import ranked
+from web import auth
+from web.pages import viewer
+
+CHARTED_CAUSES = 3
+CAUSES = {
+    "bad_response": "Corrupt answer",
+    "certificate": "Untrusted certificate",
+    "connection": "Connection lost",
+    "dns": "No such host",
+    "dns_unavailable": "DNS did not answer",
+    "internal": "Our own fault",
+    "network": "Network unreachable",
+    "refused": "Connection refused",
+    "timeout": "Timed out",
+    "tls": "TLS failed",
+}
+
+blueprint = Blueprint("dashboard", __name__)
+
+
+@blueprint.get("/app/dashboard")
+def own() -> str:
+    return _page(instance=False)
+
+
+@blueprint.get("/app/dashboard/instance")
+def whole() -> str:
+    return _page(instance=True)
+
+
+@blueprint.get("/app/dashboard/instance/vitals")
+def vitals() -> str:
+    return render_template("dashboard/vitals.html", status=status.report(auth.user()))
+
+
+@blueprint.app_template_filter()
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
+
+
+@blueprint.app_template_filter()
+def percent(share: float | None) -> float | None:
+    """Rounded down, so that 100 means all."""
+    return None if share is None else int(round(share * 1000, 6)) / 10
+
+
+@blueprint.app_template_filter()
+def uptime(seconds: int) -> timedelta:
+    return timedelta(seconds=seconds)
+
+
+def _page(*, instance: bool) -> str:
+    period = viewer.period()
+    found = dashboard.read(auth.user(), period.steps.edges, instance=instance)
+    causes = ranked(found.fetches.causes, len(found.fetches.causes))
+    return render_template(
+        "dashboard/page.html",
+        period=period,
+        found=found,
+        causes=[(_name(cause), count) for cause, count in causes],
+        cause_series=_cause_series(found, [cause for cause, _ in causes]),
+        status=status.report(auth.user()) if instance else None,
+    )
+
+
+def _cause_series(found: Dashboard, causes: list[str]) -> list[tuple[str, list[int]]]:
+    """The commonest causes over time, and the rest together."""
+    groups = {_name(cause): [cause] for cause in causes[:CHARTED_CAUSES]}
+    if rest := causes[CHARTED_CAUSES:]:
+        groups["Other causes"] = rest
+    return [
+        (name, [sum(step.causes.get(cause, 0) for cause in group) for step in found.fetch_steps])
+        for name, group in groups.items()
+    ]
+
+
+def _name(cause: str) -> str:
+    return CAUSES.get(cause) or cause.replace("_", " ").capitalize().replace("Http", "HTTP")
