@@ -107,7 +107,9 @@ def latest(count: int, where: ZoneInfo, last: date | None = None) -> Days:
     return Days(max(last, EARLIEST + DAY * (count - 1)) - DAY * (count - 1), last, where)
 
 
-def between(first: date | None, last: date | None, where: ZoneInfo, count: int = USUAL_DAYS) -> Days:
+def between(
+    first: date | None, last: date | None, where: ZoneInfo, count: int = USUAL_DAYS
+) -> Days:
     """A range that ends today, and has `count` days, as far as its dates are missing."""
     if first is None:
         return latest(count, where, last)

@@ -6,6 +6,7 @@ one is under way.
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 from store import click_filing, click_sums, db
 
@@ -45,7 +46,7 @@ def step() -> None:
         db.update("click_moves", move.id, progress=json.dumps(progress))
 
 
-def _begin(move: Move) -> dict[str, tuple[float, int]]:
+def _begin(move: Move) -> dict[str, Any]:
     """Sum all that is waiting, so that sums and single clicks can move apart from each other."""
     click_filing.sum_waiting([move.scope, move.giver, move.taker])
     if move.taker is not None:

@@ -62,7 +62,10 @@ class Chart:
 
 def named(series: Sequence[Sequence[Any]]) -> list[Series]:
     """Series from `(name, values)`, coloured in turn, or from `(name, values, colour)`."""
-    return [Series(*(*one, colour)[:3]) for one, colour in zip(series, cycle(COLOURS))]
+    return [
+        Series(name, values, own[0] if own else colour)
+        for (name, values, *own), colour in zip(series, cycle(COLOURS))
+    ]
 
 
 def bars(labels: Sequence[str], series: Sequence[Series]) -> Chart:

@@ -1,0 +1,29 @@
+"""Short URLs and clicks, made without a request."""
+
+import time
+from datetime import datetime
+
+from clicks import filing
+from store import db, entries, short_urls
+from store.clicks import Click
+from store.short_urls import ShortUrl
+
+BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
+_PLAIN = Click(0, 0, "person", 1, *[""] * 12)
+
+
+def add_short_url(user, code, **columns):
+    url = f"https://example.com/{code}"
+    known = {"user_id": user.id, "entry_id": entries.save(user.id, url), "url": url}
+    short_urls.add([ShortUrl(code=code, created_at=time.time(), fetch=False, **known, **columns)])
+    return short_urls.by_code(code)
+
+
+def click_on(short_url, at, **fields):
+    at = datetime.fromisoformat(at).timestamp() if isinstance(at, str) else at
+    return _PLAIN._replace(short_url_id=short_url.id, at=at, **fields)
+
+
+def store(*clicks):
+    with db.transaction():
+        filing.append(clicks)
