@@ -65,7 +65,7 @@ def assert_exact(subject, clicks):
         for name in DIMENSIONS:
             people = Counter(getattr(click, name) for click in within if click.kind == "person")
             del people[""]
-            assert dict(report.total.ranked(name, 1000)) == people
+            assert dict(report.total.ranked(name, 5000)) == people
 
 
 def on(code, clicks):

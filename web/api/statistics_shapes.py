@@ -63,9 +63,12 @@ class RankSchema(Schema):
     clicks = fields.Integer()
 
 
-class DaySchema(Schema):
+class DayOfClicksSchema(Schema):
     date = fields.Date()
     clicks = fields.Integer()
+
+
+class DaySchema(DayOfClicksSchema):
     unique = fields.Integer()
     bots = fields.Integer()
     previews = fields.Integer()
@@ -93,7 +96,7 @@ class WeekSchema(Schema):
     short_url = fields.String()
     url = fields.String()
     clicks = fields.Integer(metadata=_about("Of all time."))
-    days = fields.List(fields.Nested(DaySchema(only=("date", "clicks"))))
+    days = fields.List(fields.Nested(DayOfClicksSchema))
 
 
 OverallSchema = StatsSchema.from_dict(
