@@ -1,0 +1,1 @@
+"""Watching pages on a schedule, and telling their owners what happened."""

@@ -1,0 +1,85 @@
+"""Raising an alert, and getting it to its channels however many attempts that takes."""
+
+import logging
+from dataclasses import replace
+
+from blinker import Signal
+
+import settings
+from models import User
+from monitors import sending
+from monitors.messages import Message
+from monitors.schedule import DAY, HOUR
+from monitors.sight import Notice
+from runtime import events
+from store import alerts, deliveries, monitors, users
+from store.alerts import RECOVERED, Alert, Channel
+from store.monitors import Channels, Monitor
+
+log = logging.getLogger(__name__)
+
+WAITS = (5, 15, 60, 300, 900, 1800, HOUR)  # The last one is repeated.
+GIVE_UP_AFTER = 3 * DAY
+
+queued = Signal()
+
+
+def raise_alert(monitor: Monitor, user: User, notice: Notice, now: float) -> None:
+    """Never yields, so the alert and its deliveries are committed with the run."""
+    if notice.kind == RECOVERED:
+        deliveries.hasten(monitor.id, now, most=1)  # The bad news should not arrive after the good.
+    alert_id = alerts.add(monitor, notice.kind, notice.message, notice.details, now)
+    if chosen := sending.chosen(channels_of(monitor, user)):
+        deliveries.add(alert_id, chosen, now)
+        queued.send()
+    alert = alerts.for_job(alert_id)
+    assert alert
+    tone = "good" if notice.kind == RECOVERED else "warn" if notice.is_change else "bad"
+    events.publish(user.id, "alerts", toast=Message(alert, None).subject, tone=tone)
+
+
+def channels_of(monitor: Monitor, user: User) -> Channels:
+    return watch_channels(user) if monitor.watch else monitor.channels
+
+
+def watch_channels(user: User) -> Channels:
+    """Email needs no set-up, and is left out where it cannot work."""
+    channels = alerts.settings(user.id).channels
+    return replace(channels, email=False) if sending.why_no_email(user) else channels
+
+
+def attempt(delivery_id: int, now: float) -> None:
+    """Send to where the channel points now, so that mending an address saves what is waiting."""
+    delivery = deliveries.get(delivery_id)
+    if delivery is None or delivery.due_at is None or delivery.due_at > now:
+        return
+    alert = alerts.for_job(delivery.alert_id)
+    user = alert and users.get(alert.user_id)
+    assert alert and user
+    monitor = monitors.for_job(alert.monitor_id) if alert.monitor_id else None
+    channels = monitor.channels if monitor else watch_channels(user)
+    if user.disabled or delivery.channel not in sending.chosen(channels):
+        deliveries.fail(delivery_id, "It was switched off before the alert got through.", None)
+    elif failure := send(alert, delivery.channel, channels, user, now):
+        wait = max(WAITS[min(delivery.attempts, len(WAITS) - 1)], failure.retry_after or 0)
+        spent = now - alert.created_at >= GIVE_UP_AFTER and delivery.attempts >= len(WAITS)
+        deliveries.fail(delivery_id, str(failure), None if spent else now + min(wait, DAY))
+    else:
+        deliveries.succeed(delivery_id, now)
+    events.publish(user.id, "deliveries")
+
+
+def send(
+    alert: Alert, channel: Channel, channels: Channels, user: User, now: float
+) -> sending.Undelivered | None:
+    """One attempt; gives what went wrong."""
+    own = alerts.settings(user.id)
+    message = Message(alert, settings.get().base_url or own.origin)
+    try:
+        sending.send(message, channel, channels, user, own.secret, now)
+    except sending.Undelivered as failure:
+        return failure
+    except Exception:
+        log.exception("Sending alert %d by %s failed unexpectedly", alert.id, channel)
+        return sending.Undelivered("Sending failed on our side; the log has the cause.")
+    return None

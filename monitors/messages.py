@@ -1,0 +1,124 @@
+"""An alert as a webhook's request or an email. Much of its text is a stranger's, and stays inert."""
+
+import base64
+import hmac
+import json
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.message import EmailMessage
+from email.utils import format_datetime, parseaddr
+from html import escape
+
+import urls
+from extract.text import tidy
+from store.alerts import Alert
+
+HEADINGS = {
+    "down": "Down",
+    "recovered": "Recovered",
+    "broken_links": "Broken links",
+    "preview_changed": "Preview changed",
+    "selector": "Selector",
+    "test": "Test",
+}
+
+_CHAT_LIMIT = 1900  # Discord refuses more than 2,000 UTF-16 units.
+_LIVE_MARKUP = re.compile(r"@|<(?=[!#])|](?=\()")  # Mentions, and links under another name.
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    alert: Alert
+    origin: str | None  # Our own address, if it is known.
+
+    @property
+    def id(self) -> str:
+        """The same on every attempt, and not used again after a restore from a backup."""
+        return f"alert_{self.alert.id}_{round(self.alert.created_at * 1000)}"
+
+    @property
+    def subject(self) -> str:
+        name = self.alert.title or urls.host(self.alert.url)
+        return f"{HEADINGS[self.alert.kind]}: {tidy(name, 100)}"
+
+    @property
+    def link(self) -> str | None:
+        monitor_id = self.alert.monitor_id
+        path = f"/app/monitors/{monitor_id}" if monitor_id else "/app/alerts"
+        return self.origin and self.origin + path
+
+    @property
+    def chat_body(self) -> str:
+        addresses = (self.alert.url.replace("@", "%40")[:500], self.link)
+        words = _cut(inert(self.alert.message), _CHAT_LIMIT - 900)
+        return "\n".join(filter(None, (words, *addresses)))
+
+
+def inert(text: str) -> str:
+    """A zero-width space breaks the syntax, in every chat service, and leaves the look."""
+    return _LIVE_MARKUP.sub("\\g<0>\u200b", text)
+
+
+def webhook_body(message: Message) -> bytes:
+    """Slack reads `text`, Discord `content`, and a program `alert`."""
+    alert = message.alert
+    text = _cut(f"{inert(message.subject)}\n{message.chat_body}", _CHAT_LIMIT)
+    created_at = datetime.fromtimestamp(alert.created_at, UTC).isoformat(timespec="milliseconds")
+    body = {
+        "id": message.id,
+        "text": escape(text, quote=False),
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "content": text,
+        "allowed_mentions": {"parse": []},
+        "alert": {
+            "id": alert.id or None,
+            "monitor_id": alert.monitor_id,
+            "entry_id": alert.entry_id or None,
+            "url": alert.url,
+            "kind": alert.kind,
+            "message": alert.message,
+            "details": public_details(alert),
+            "created_at": created_at.replace("+00:00", "Z"),
+            "link": message.link,
+        },
+    }
+    return json.dumps(body).encode()
+
+
+def public_details(alert: Alert) -> dict[str, object]:
+    return {name: value for name, value in alert.details.items() if name != "thumbnails"}
+
+
+def webhook_headers(message_id: str, body: bytes, secret: str, now: float) -> dict[str, str]:
+    """Signed as standardwebhooks.com describes, so that its libraries can verify it."""
+    key = base64.b64decode(secret.removeprefix("whsec_"))
+    signature = hmac.digest(key, f"{message_id}.{int(now)}.".encode() + body, "sha256")
+    return {
+        "Content-Type": "application/json",
+        "User-Agent": "Linkloupe",
+        "Webhook-Id": message_id,
+        "Webhook-Timestamp": str(int(now)),
+        "Webhook-Signature": "v1," + base64.b64encode(signature).decode(),
+    }
+
+
+def email(message: Message, sender: str, recipient: str) -> EmailMessage:
+    mail = EmailMessage()
+    mail["From"], mail["To"] = sender, recipient
+    # The header parser decodes encoded words, which could bring a line break back in.
+    mail["Subject"] = message.subject.replace("=?", "= ?")
+    mail["Date"] = format_datetime(datetime.fromtimestamp(message.alert.created_at, UTC))
+    mail["Message-ID"] = f"<{message.id}@{parseaddr(sender)[1].rpartition('@')[2]}>"
+    mail["Auto-Submitted"] = "auto-generated"
+    parts = (message.alert.url, message.alert.message, message.link and f"More: {message.link}")
+    mail.set_content("\n\n".join(filter(None, parts)), cte="quoted-printable")
+    return mail
+
+
+def _cut(text: str, units: int) -> str:
+    encoded = text.encode("utf-16-le")
+    if len(encoded) <= 2 * units:
+        return text
+    return encoded[: 2 * units - 2].decode("utf-16-le", "ignore") + "…"

@@ -1,0 +1,106 @@
+"""One attempt to hand a message to a webhook, a mail server or Apprise."""
+
+import logging
+import smtplib
+import ssl
+
+import gevent
+
+import settings
+from extract.text import tidy
+from models import FetchError, User
+from monitors import messages
+from monitors.messages import Message
+from probe import client
+from store.alerts import Channel
+from store.monitors import Channels
+
+SECONDS = 15
+
+
+class Undelivered(Exception):
+    def __init__(self, reason: str, retry_after: float | None = None) -> None:
+        super().__init__(reason)
+        self.retry_after = retry_after
+
+
+def chosen(channels: Channels) -> list[Channel]:
+    addresses = (channels.webhook_url, channels.email, channels.apprise_url)
+    return [channel for channel, address in zip(Channel, addresses, strict=True) if address]
+
+
+def why_no_email(user: User) -> str | None:
+    if not settings.get().smtp_host:
+        return "This server sends no email: its operator has not set LINKLOUPE_SMTP_HOST."
+    return None if user.email else "Your account has no email address. Add one on its page."
+
+
+def send(
+    message: Message, channel: Channel, channels: Channels, user: User, secret: str, now: float
+) -> None:
+    """Raises Undelivered, whose text is for the user."""
+    match channel:
+        case Channel.WEBHOOK:
+            _post(message, channels.webhook_url or "", secret, now)
+        case Channel.EMAIL:
+            _mail(message, user)
+        case Channel.APPRISE:
+            _notify(message, channels.apprise_url or "", user)
+
+
+def is_apprise_url(url: str) -> bool:
+    import apprise
+
+    return apprise.Apprise.instantiate(url) is not None
+
+
+def _post(message: Message, url: str, secret: str, now: float) -> None:
+    body = messages.webhook_body(message)
+    headers = messages.webhook_headers(message.id, body, secret, now)
+    try:
+        response = client.shared().post(url, body, headers, SECONDS)
+    except FetchError as error:
+        raise Undelivered(error.message) from None
+    if not 200 <= response.status < 300:
+        words = "" if "html" in response.media_type else response.body.decode(errors="replace")
+        reason = f"The receiver answered {response.status_line}. {tidy(words, 150)}"
+        raise Undelivered(reason.strip(), response.retry_after)
+
+
+def _mail(message: Message, user: User) -> None:
+    if reason := why_no_email(user):
+        raise Undelivered(reason)
+    config = settings.get()
+    sender = config.smtp_from or config.smtp_user or f"linkloupe@{config.smtp_host}"
+    mail = messages.email(message, sender, user.email or "")
+    # Without a name of our own, smtplib would look one up.
+    where = (config.smtp_host or "", config.smtp_port, "localhost")
+    try:
+        with gevent.Timeout(4 * SECONDS, TimeoutError("timed out")), _connect(*where) as server:
+            if config.smtp_security == "starttls":
+                server.starttls(context=ssl.create_default_context())
+            if config.smtp_user:
+                server.login(config.smtp_user, config.smtp_password or "")
+            server.send_message(mail)
+    except (OSError, ValueError) as error:
+        raise Undelivered(f"The mail server did not take it: {tidy(str(error), 200)}") from None
+
+
+def _connect(host: str, port: int, name: str) -> smtplib.SMTP:
+    if settings.get().smtp_security == "tls":
+        context = ssl.create_default_context()
+        return smtplib.SMTP_SSL(host, port, name, timeout=SECONDS, context=context)
+    return smtplib.SMTP(host, port, name, timeout=SECONDS)
+
+
+def _notify(message: Message, url: str, user: User) -> None:
+    """Apprise opens its own connections, outside the guard, which is why it is for admins."""
+    import apprise
+
+    if not user.is_admin:
+        raise Undelivered("Only admins can send to Apprise URLs.")
+    service = apprise.Apprise(url, asset=apprise.AppriseAsset(async_mode=False))
+    title = messages.inert(message.subject)
+    with apprise.LogCapture(level=logging.WARNING, fmt="%(message)s") as captured:
+        if not service.notify(message.chat_body, title, body_format=apprise.NotifyFormat.TEXT):
+            raise Undelivered(f"Apprise could not send it. {tidy(captured.getvalue(), 200)}".strip())
