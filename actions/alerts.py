@@ -58,7 +58,7 @@ def send_test(user: User, monitor: Monitor | None, origin: str) -> dict[Channel,
 
 def set_watch_channels(user: User, origin: str, **wanted: Any) -> None:
     plans.require(user, "monitor")
-    alerts.change_settings(user.id, origin=origin, **checked_channels(user, wanted))
+    alerts.change_settings(user.id, origin=origin.rstrip("/"), **checked_channels(user, wanted))
 
 
 def renew_secret(user: User) -> None:
@@ -67,7 +67,7 @@ def renew_secret(user: User) -> None:
 
 def note_origin(user: User, origin: str) -> None:
     """Links in alerts lead to the address at which the user set them up."""
-    alerts.change_settings(user.id, origin=origin)
+    alerts.change_settings(user.id, origin=origin.rstrip("/"))
 
 
 def checked_channels(user: User, wanted: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import urls
 from actions import alerts, entries, monitor_rules, plans
-from models import NotFound, Refusal, Status, User
+from models import NotFound, Refusal, Status, User, Window
 from monitors import runs, schedule, service
 from runtime import events
 from store import db, deliveries, monitors, short_urls, snapshots, watches
@@ -61,9 +61,11 @@ def delete(user: User, monitor_id: int) -> None:
     events.publish(user.id, "alerts")
 
 
-def run_now(user: User, monitor_id: int) -> None:
+def run_now(user: User, monitor_id: int) -> Monitor:
     """Also for one that is paused."""
-    _ask_for_run(user, get(user, monitor_id))
+    monitor = get(user, monitor_id)
+    _ask_for_run(user, monitor)
+    return monitor
 
 
 def check_target(user: User, short_url: ShortUrl) -> Monitor:
@@ -74,6 +76,10 @@ def check_target(user: User, short_url: ShortUrl) -> Monitor:
         raise Refusal("not_watched", f"This short URL's target {reason}, so it is not checked.", 409)
     _ask_for_run(user, watch)
     return watch
+
+
+def troubles(user: User, window: Window) -> tuple[list[watches.Trouble], int]:
+    return db.slow(watches.troubles, user.id, window, time.time())
 
 
 def is_running(monitor: Monitor) -> bool:

@@ -97,6 +97,14 @@ class Monitor:
         """The name of its live events."""
         return f"{'watch' if self.watch else 'monitor'}:{self.id}"
 
+    @property
+    def given_rules(self) -> list[dict[str, Any]]:
+        return [rule.given() for rule in self.rules]
+
+    @property
+    def scheduled_at(self) -> float | None:
+        return None if self.paused else self.next_run_at
+
     def due(self, now: float) -> bool:
         return bool(self.wanted) or (not self.paused and self.next_run_at <= now)
 

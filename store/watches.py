@@ -1,15 +1,16 @@
 """The monitors that watch short URLs' targets. Triggers make them, one for each entry."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from models import Window
-from store import db, monitors, short_urls
+from store import click_sums, db, monitors, short_urls
 from store.monitors import Monitor
 from store.short_urls import LIVE, ONE_TIME, Health, ShortUrl
 
 ACTIVE_SECONDS = 30 * 86400
 
 _WATCHED = f"s.watch AND NOT {ONE_TIME}"
+_BROKEN = f"WHERE s.user_id = :user AND s.health = 'broken' AND {LIVE}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,29 +61,20 @@ def set_health(entry_id: int, health: Health, diverted: bool) -> list[int]:
     return changed
 
 
-def count_troubles(user_id: int, now: float) -> int:
-    return int(db.value(f"SELECT count(*) {_BROKEN}", {"user": user_id, "now": now}))
+def count_broken(user_id: int, now: float) -> int:
+    sql = f"SELECT count(*) FROM short_urls s {_BROKEN}"
+    return int(db.value(sql, {"user": user_id, "now": now}))
 
 
-def troubles(user_id: int, window: Window, now: float) -> list[Trouble]:
-    """The most clicked in the last 30 days first."""
-    ranked = db.rows(
-        f"""SELECT s.id, {_RECENT_CLICKS} AS recent {_BROKEN}
-            ORDER BY recent DESC, s.clicks DESC, s.id LIMIT :limit OFFSET :offset""",
-        {"user": user_id, "now": now, "since": now - ACTIVE_SECONDS, **asdict(window)},
-    )
-    among = "IN (SELECT value FROM json_each(?))"
-    found = short_urls.select(f"WHERE id {among}", [db.array(row["id"] for row in ranked)])
-    by_id = {short_url.id: short_url for short_url in found}
-    entry_ids = db.array(short_url.entry_id for short_url in found)
-    by_entry = {
-        watch.entry_id: watch
-        for watch in monitors.select(f"WHERE m.watch AND m.entry_id {among}", [entry_ids])
-    }
-    return [Trouble(by_id[i], by_entry[by_id[i].entry_id], recent) for i, recent in ranked]
-
-
-_BROKEN = f"""FROM monitors m CROSS JOIN short_urls s ON s.entry_id = m.entry_id
-              WHERE m.user_id = :user AND m.watch = 1 AND m.state IN ('down', 'unknown')
-                AND s.health = 'broken' AND {LIVE}"""
-_RECENT_CLICKS = "s.clicks"
+def troubles(user_id: int, window: Window, now: float) -> tuple[list[Trouble], int]:
+    """The most clicked in the last 30 days first, and how many there are."""
+    broken = short_urls.select(_BROKEN, {"user": user_id, "now": now})
+    end = now - now % 3600 + 3600
+    tallies = click_sums.series([each.id for each in broken], [end - ACTIVE_SECONDS, end])
+    recent = {each.id: tallies[each.id][0].people for each in broken}
+    broken.sort(key=lambda each: (-recent[each.id], -each.clicks, each.id))
+    shown = broken[window.offset : window.offset + window.limit]
+    rest = "WHERE m.watch AND m.entry_id IN (SELECT value FROM json_each(?))"
+    found = monitors.select(rest, [db.array(each.entry_id for each in shown)])
+    by_entry = {watch.entry_id: watch for watch in found}
+    return [Trouble(each, by_entry[each.entry_id], recent[each.id]) for each in shown], len(broken)

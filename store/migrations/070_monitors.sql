@@ -86,6 +86,8 @@ CREATE TABLE alert_settings (
     apprise_url TEXT
 );
 
+CREATE INDEX short_urls_broken ON short_urls (user_id) WHERE health = 'broken';
+
 -- However a short URL comes to be, its target gets a watch. One that was fetched is checked in a
 -- minute; the targets of an import are spread over the day. Whether a check is still wanted is
 -- asked when it falls due.
