@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import urls
@@ -50,8 +51,10 @@ def send_test(user: User, monitor: Monitor | None, origin: str) -> dict[Channel,
     if not chosen:
         raise Refusal("no_channel", "There is nowhere to send it. Save a webhook or email first.")
     note_origin(user, origin)
-    about = (monitor.id, monitor.entry_id, monitor.url, monitor.title) if monitor else None
-    alert = Alert(0, user.id, *(about or (None, 0, origin, None)), "test", TEST_MESSAGE, {}, now)
+    alert = Alert(0, user.id, None, 0, origin, None, "test", TEST_MESSAGE, {}, now)
+    if monitor:
+        alert = replace(alert, monitor_id=monitor.id, entry_id=monitor.entry_id)
+        alert = replace(alert, url=monitor.url, title=monitor.title)
     failures = {channel: delivery.send(alert, channel, channels, user, now) for channel in chosen}
     return {channel: str(failure) if failure else None for channel, failure in failures.items()}
 

@@ -73,7 +73,9 @@ def check_target(user: User, short_url: ShortUrl) -> Monitor:
     watch = watches.of_entry(short_url.entry_id) if short_url.watched else None
     if watch is None:
         reason = "may work only once" if short_url.one_time else "is not watched"
-        raise Refusal("not_watched", f"This short URL's target {reason}, so it is not checked.", 409)
+        raise Refusal(
+            "not_watched", f"This short URL's target {reason}, so it is not checked.", 409
+        )
     _ask_for_run(user, watch)
     return watch
 

@@ -10,7 +10,7 @@ import urls
 from extract.links import links as find_links
 from extract.text import tidy
 from linkchecks.scheduler import check_all
-from models import LinkKind, Render, User, Verdict
+from models import LinkKind, Render, Status, User, Verdict
 from monitors import cards, outage, picking
 from monitors.sight import Image, Links, Sight
 from parsing import Document
@@ -70,12 +70,14 @@ def load(url: str, *, content: bool) -> tuple[Judgement, Page | None]:
 def run_script(loaded: Page, render: Render, user: User) -> Page:
     if loaded.document is None or not rendering.wanted(loaded.document, render):
         return loaded
+    if not usage.may_render(user):
+        return replace(loaded, notices=("The page's script was not run: the plan allows no more.",))
 
-    def may_render() -> bool:
-        return usage.may_render(user) and usage.take(user.id, "renders", 1) > 0
+    def count(_: Status) -> None:
+        usage.take(user.id, "renders", 1)
 
     with _rendering:
-        return page.rendered(client.shared(), loaded, Render.ALWAYS, may_render=may_render)
+        return page.rendered(client.shared(), loaded, Render.ALWAYS, count)
 
 
 def picks(document: Document, rules: Iterable[Rule]) -> dict[str, picking.Pick | None]:

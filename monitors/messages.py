@@ -1,4 +1,4 @@
-"""An alert as a webhook's request or an email. Much of its text is a stranger's, and stays inert."""
+"""An alert as a webhook's request or an email. A page's text stays inert in both."""
 
 import base64
 import hmac

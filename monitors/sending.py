@@ -3,6 +3,7 @@
 import logging
 import smtplib
 import ssl
+from typing import Any
 
 import gevent
 
@@ -101,6 +102,9 @@ def _notify(message: Message, url: str, user: User) -> None:
         raise Undelivered("Only admins can send to Apprise URLs.")
     service = apprise.Apprise(url, asset=apprise.AppriseAsset(async_mode=False))
     title = messages.inert(message.subject)
-    with apprise.LogCapture(level=logging.WARNING, fmt="%(message)s") as captured:
+    capture: Any = apprise.LogCapture
+    with capture(level=logging.WARNING, fmt="%(message)s") as captured:
         if not service.notify(message.chat_body, title, body_format=apprise.NotifyFormat.TEXT):
-            raise Undelivered(f"Apprise could not send it. {tidy(captured.getvalue(), 200)}".strip())
+            raise Undelivered(
+                f"Apprise could not send it. {tidy(captured.getvalue(), 200)}".strip()
+            )

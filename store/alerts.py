@@ -138,7 +138,7 @@ def new_secret() -> str:
 
 
 def delivery_of(row: db.Row) -> Delivery:
-    return Delivery(**dict(row) | {"channel": Channel(row["channel"])})
+    return Delivery(**dict(row, channel=Channel(row["channel"])))
 
 
 def _by_ids(ids: Iterable[int]) -> list[Alert]:

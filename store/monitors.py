@@ -208,7 +208,8 @@ def channels_of(row: db.Row) -> Channels:
 
 def _rule(given: dict[str, Any]) -> Rule:
     test = Test(given["test"]) if "test" in given else None
-    return Rule(**given | {"kind": Kind(given["kind"]), "test": test})
+    given.update(kind=Kind(given["kind"]), test=test)
+    return Rule(**given)
 
 
 def _monitor(row: db.Row) -> Monitor:

@@ -49,7 +49,9 @@ class ChannelsSchema(Schema):
 
 
 class MonitorChangeSchema(ChannelsSchema):
-    every = fields.Integer(strict=True, **_about("Seconds, from 60 to 31 days; an hour by default."))
+    every = fields.Integer(
+        strict=True, **_about("Seconds, from 60 to 31 days; an hour by default.")
+    )
     rules = fields.List(fields.Nested(RuleSchema), **_about("By default, `down` alone."))
     paused = fields.Boolean()
 

@@ -1,0 +1,65 @@
+"""Monitors on a clock that the test turns, and a real mail server."""
+
+import email
+import email.policy
+import socket
+import time
+from contextlib import contextmanager
+
+from aiosmtpd.controller import Controller
+
+from actions import monitors as actions
+from models import Window
+from monitors import delivery, runs
+from store import alerts, deliveries, monitors
+
+ORIGIN = "http://linkloupe.test"
+
+
+class Clock:
+    def __init__(self, user):
+        self.user, self.now, self._seen = user, time.time() + 5, 0
+
+    def monitor(self, url, *rules, every=60, **options):
+        """Make a monitor and run it for the first time."""
+        rules = [{"kind": rule} if isinstance(rule, str) else rule for rule in rules or ["down"]]
+        made = actions.create(self.user, url, ORIGIN, rules=rules, every=every, **options)
+        self.now = max(self.now, time.time())
+        runs.run(made.id, self.now)
+        return made.id
+
+    def advance(self, seconds=60):
+        """Do all that has fallen due by then, and give the kinds of the new alerts."""
+        self.now += seconds
+        for _, monitor_id in monitors.due(self.now):
+            runs.run(monitor_id, self.now)
+        for _, delivery_id in deliveries.due(self.now):
+            delivery.attempt(delivery_id, self.now)
+        new = [alert for alert in reversed(self.alerts) if alert.id > self._seen]
+        self._seen = new[-1].id if new else self._seen
+        return [alert.kind for alert in new]
+
+    @property
+    def alerts(self):
+        return alerts.page(self.user.id, Window())[0]
+
+
+class Mailbox(list):
+    async def handle_DATA(self, server, session, envelope):
+        self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+
+@contextmanager
+def mail_server(**options):
+    """Gives the port, and the list of the messages that arrive."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    mailbox = Mailbox()
+    controller = Controller(mailbox, "127.0.0.1", port, server_hostname="localhost", **options)
+    controller.ready_timeout = 60
+    controller.start()
+    try:
+        yield port, mailbox
+    finally:
+        controller.stop()
