@@ -3,7 +3,6 @@
 import logging
 import smtplib
 import ssl
-from typing import Any
 
 import gevent
 
@@ -102,9 +101,13 @@ def _notify(message: Message, url: str, user: User) -> None:
         raise Undelivered("Only admins can send to Apprise URLs.")
     service = apprise.Apprise(url, asset=apprise.AppriseAsset(async_mode=False))
     title = messages.inert(message.subject)
-    capture: Any = apprise.LogCapture
-    with capture(level=logging.WARNING, fmt="%(message)s") as captured:
-        if not service.notify(message.chat_body, title, body_format=apprise.NotifyFormat.TEXT):
-            raise Undelivered(
-                f"Apprise could not send it. {tidy(captured.getvalue(), 200)}".strip()
-            )
+    complaints: list[str] = []
+    sent = service.notify(
+        message.chat_body,
+        title,
+        body_format=apprise.NotifyFormat.TEXT,
+        log_callback=lambda entry, _: complaints.append(entry.message),
+        log_level=logging.WARNING,
+    )
+    if not sent:
+        raise Undelivered(f"Apprise could not send it. {tidy(' '.join(complaints), 200)}".strip())

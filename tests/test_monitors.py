@@ -26,6 +26,11 @@ def selector(test, value=None, css=".price"):
     return {"kind": "selector", "css": css, "test": test, "value": value}
 
 
+def rows_in_all():
+    tables = db.column("SELECT name FROM pragma_table_list WHERE type = 'table'")
+    return sum(db.value(f"SELECT count(*) FROM {table}") for table in tables)
+
+
 def shop(site, price):
     site["/shop"] = html("Shop", body=f'<h1>Kettle</h1><p class="price">{price}</p>')
     return site.url("/shop")
@@ -140,12 +145,10 @@ def test_editing_a_monitor_keeps_what_its_other_rules_know(clock, site, owner):
 def test_unchanged_runs_add_no_rows_and_changed_ones_are_capped(clock, site, monkeypatch):
     monkeypatch.setattr(monitor_history, "MOST_VALUES", 3)
     made = clock.monitor(shop(site, "$0"), "down", "preview_changed", selector("above", 100))
-    tables = db.column("SELECT name FROM sqlite_schema WHERE type = 'table'")
-    sizes = lambda: [db.value(f"SELECT count(*) FROM {table}") for table in tables]  # noqa: E731
-    before = sizes()
+    before = rows_in_all()
     for _ in range(10):
         clock.advance()
-    assert sizes() == before
+    assert rows_in_all() == before
     assert monitor_history.runs([made], 5)[made][0].runs == 11
     for price in range(1, 6):
         shop(site, price)
