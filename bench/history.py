@@ -1,0 +1,186 @@
+"""The history at 100,000 entries against 1,000, and importing and exporting at that size."""
+
+import csv
+import io
+import json
+import os
+import random
+import sqlite3
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from http.client import HTTPConnection
+from itertools import accumulate
+
+import psutil
+import requests
+
+import settings
+from bench.harness import linkloupe, report
+from models import Window
+from store import db, history
+
+SMALL, TENTH, LARGE = 1_000, 10_000, 100_000
+SYLLABLES = [a + b for a in "bcdfghklmnprstvw" for b in ("a", "e", "i", "o", "u", "an", "er", "il")]
+RARE = ("quokka", "東京", "c++")  # Each is in five titles, whatever the size.
+SEARCHES = (*RARE, "guide", "guide notes", "gu", "e", "https")
+PAGES = {
+    "history page": "/",
+    **{f"search for {word}": f"/?q={word}" for word in RARE},
+    "dashboard": "/app/dashboard",
+}
+
+
+def library(size):
+    """A shortener's export: a year of links with Zipf-distributed words, on loopback hosts."""
+    chance = random.Random(size)
+    words = ["guide", "notes"]
+    words += ["".join(chance.choices(SYLLABLES, k=chance.randint(2, 4))) for _ in range(20_000)]
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    rare = dict(zip(chance.sample(range(size), 15), RARE * 5, strict=True))
+    file = io.StringIO()
+    writer = csv.writer(file)
+    writer.writerow(["code", "url", "title", "description", "tags", "created", "clicks", "watch"])
+    for n in range(size):
+        some = chance.choices(words, cum_weights=weights, k=20)
+        host = f"127.0.{int(chance.paretovariate(0.5)) % 250}.{n % 8 + 1}:9"
+        when = datetime.fromtimestamp(time.time() - 365 * 86400 * (1 - n / size), UTC)
+        title, description = " ".join([*some[:6], rare.get(n, "")]), " ".join(some[6:19])
+        url = f"https://{host}/{some[0]}/{n}"
+        writer.writerow([f"c{n}", url, title, description, some[19], when, n % 90, "false"])
+    return file.getvalue().encode()
+
+
+def add_fetches(server):
+    """Give each entry a finished fetch, as the dashboard and the list find them after real use."""
+    found = json.dumps({"preview": {"title": "A title", "quality": "full"}})
+    with sqlite3.connect(server.folder / "data" / db.FILE_NAME, timeout=30) as connection:
+        connection.executescript(
+            f"""BEGIN IMMEDIATE;
+            INSERT INTO snapshots (id, url, scope, render, requested_by, status, created_at, due_at)
+                SELECT id, url, 0, 'auto', user_id, 'fetching', submitted_at, 0 FROM entries;
+            UPDATE entries SET latest_id = id, snapshot_id = iif(id % 10, id, NULL),
+                status = iif(id % 10, 'ready', 'failed'), fetch_when_shown = 0;
+            UPDATE snapshots SET status = iif(id % 10, 'ready', 'failed'), found = '{found}',
+                failure_code = iif(id % 10, NULL, 'timeout'), failure_error = 'Too slow.',
+                started_at = created_at, fetched_at = created_at + (id % 97 + 5) / 50.0;"""
+        )
+    connection.close()
+
+
+def seconds(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def side_by_side(*works, rounds=21):
+    """The median time of each, taking turns so that noise falls on all alike."""
+    times = [[seconds(work) for work in works] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def watched(server, work):
+    """Run `work`, and give its seconds, the redirects' times meanwhile, and the memory it added."""
+    worker = psutil.Process(server.process.pid).children()[0]
+    visitor, waits = HTTPConnection("127.0.0.1", server.port), []
+    before = peak = worker.memory_info().rss
+
+    def visit():
+        visitor.request("GET", "/steady")
+        answer = visitor.getresponse()
+        answer.read()
+        assert answer.status == 302
+
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(seconds, work)
+        while not running.done():
+            waits.append(seconds(visit))
+            peak = max(peak, worker.memory_info().rss)
+            time.sleep(0.02)
+    return running.result(), sorted(waits), (peak - before) / 1e6
+
+
+def move(server, api, size):
+    """Import a library and export it in each format."""
+    api.post("short-urls", json={"url": "http://127.0.0.1:9/", "code": "steady", "fetch": False})
+    api.get("export?format=csv")
+    content = library(size)
+
+    def bring():
+        assert api.post("import", data=content, timeout=600).json()["imported"] == size
+
+    def take(format):
+        with api.get(f"export?format={format}", stream=True) as answer:
+            assert sum(chunk.count(b"\n") for chunk in answer.iter_content(65536)) > size
+
+    watched(server, lambda: time.sleep(0.5))  # The first clicks load their classifier.
+    results = {"import": watched(server, bring)}
+    for format in ("csv", "json", "html"):
+        results[f"export {format}"] = watched(server, lambda format=format: take(format))
+    return results
+
+
+def moving_rows(tenth, large):
+    for name, (took, waits, memory) in large.items():
+        ratio = took / LARGE / (tenth[name][0] / TENTH)
+        yield f"{name}: time a row", f"{ratio:.2f}x ({took:.1f} s in all)", "about 1x"
+        p99, longest = waits[len(waits) * 99 // 100] * 1000, waits[-1] * 1000
+        yield f"{name}: redirects", f"p99 {p99:.0f} ms, longest {longest:.0f} ms", "all answered"
+        if name != "import":
+            yield f"{name}: memory", f"+{memory:.1f} MB against +{tenth[name][2]:.1f}", "flat"
+
+
+def page_rows(small, large):
+    def getter(api, path):
+        return lambda: requests.Session.request(api, "GET", api.origin + path).raise_for_status()
+
+    for name, path in PAGES.items():
+        few, many = side_by_side(getter(small, path), getter(large, path))
+        yield name, f"{many / few:.2f}x ({many * 1000:.1f} ms)", "at most 3x"
+
+
+def search_rows(server, api):
+    """Each search in the store, against the statements that it ran; and the whole request."""
+    os.environ[settings.PREFIX + "DATA_DIR"] = str(server.folder / "data")
+    bare = sqlite3.connect(db.path())
+    for query in SEARCHES:
+        statements = []
+
+        def ours(query=query):
+            return history.find(1, history.Filter(q=query), Window(0, 20))
+
+        db.connection().set_trace_callback(statements.append)
+        matches = ours()[1]
+        db.connection().set_trace_callback(None)
+        own = [sql for sql in statements if not sql.startswith("--")]
+        found, sql, request = side_by_side(
+            ours,
+            lambda own=own: [bare.execute(sql).fetchall() for sql in own],
+            lambda query=query: api.get("entries", params={"q": query, "limit": 20}),
+            rounds=7,
+        )
+        times = (f"{it * 1000:.2f}" for it in (sql, found, request))
+        yield query, f"{matches:,}", *times, f"{found / sql:.2f}x", f"{request / sql:.2f}x"
+
+
+def main():
+    with linkloupe() as (server, api):
+        tenth = move(server, api, TENTH)
+    with linkloupe() as (small, small_api), linkloupe() as (large, large_api):
+        moved = move(large, large_api, LARGE)
+        report(f"Moving {LARGE:,} rows, against {TENTH:,}", moving_rows(tenth, moved))
+        small_api.post("import", data=library(SMALL))
+        for server in (small, large):
+            server.stop()
+            add_fetches(server)
+            server.start()
+        report(f"With {LARGE:,} entries, against {SMALL:,}", page_rows(small_api, large_api))
+        headers = ("search", "matches", "SQL ms", "search ms", "request ms", "search", "request")
+        title = "Searches against their bare SQL (target: at most 2x)"
+        report(title, search_rows(large, large_api), headers)
+
+
+if __name__ == "__main__":
+    main()
