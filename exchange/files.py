@@ -70,7 +70,7 @@ def _text(file: IO[bytes], encoding: str) -> TextIO:
 
 def _rows(text: TextIO, options: Options) -> Iterator[NumberedCells]:
     start = text.read(64_000)
-    if "\0" in start:
+    if "\0" in start[:4] or "\0\0" in start:
         raise unreadable("This is not a text file. Save it as CSV in UTF-8 first.")
     if _JSON.match(start.lstrip()):
         return document.read(text)

@@ -11,6 +11,7 @@ MOST = 10**12
 NOTHING = frozenset(("", "null", "none", "n/a", "#n/a", "na", "nan", "-", "–", "—", "\\n"))
 
 _WHOLE = re.compile(r"\+?(\d{1,3}(?:([,.'’\s])\d{3})(?:\2\d{3})*|\d{1,15})(?:[.,]0+)?")
+_SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+?\d+")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1", "x", "wahr", "vrai", "verdadero"), True)
 _FLAGS |= dict.fromkeys(("false", "no", "n", "0", "falsch", "faux", "falso"), False)
 _TAG_MARKS = re.compile('[,|"]')
@@ -36,11 +37,14 @@ def count(value: Any, name: str) -> int | None:
     """A whole number, so 1.234 and 1,234 both have a thousands mark."""
     if absent(value):
         return None
-    match = _WHOLE.fullmatch(text(value, name))
-    number = int(match[1].replace(match[2] or " ", "")) if match else None
-    if number is None or number > MOST:
+    written, number = text(value, name), -1.0
+    if match := _WHOLE.fullmatch(written):
+        number = float(match[1].replace(match[2] or " ", ""))
+    elif _SCIENTIFIC.fullmatch(written):
+        number = float(written.replace(",", "."))
+    if not (0 <= number <= MOST and number.is_integer()):
         raise bad_value(f"The {name} must be a whole number from 0 up, not {shown(value)}.")
-    return number
+    return int(number)
 
 
 def flag(value: Any, name: str, default: bool = False) -> bool:
