@@ -5,18 +5,20 @@ Tasks take ids and claim their row, so one that is queued twice, or whose row is
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
 
 from gevent.lock import Semaphore
 from huey import crontab
 
+import settings
 from clicks import filing
 from linkchecks import runner as link_runner
 from models import FetchError, Render, Snapshot, Status
 from runtime import events
 from runtime.runner import Queue, Runner, until_released
-from store import db, entries, search, snapshots, usage
+from store import db, entries, erasure, retention, search, snapshots, usage
 from workers import dispatch
 
 log = logging.getLogger(__name__)
@@ -25,9 +27,12 @@ huey = Queue()
 LIVE = 10  # The priority of work that someone is watching.
 RETRY_WAITS = (1, 3)  # Seconds before the second and the third attempt.
 LONGEST_RETRY_WAIT = 20
+STALLED_AFTER = 300
 MOST_STARTS = 8  # A page that brings the process down each time must not do so for ever.
 
+_swept_at = time.monotonic()
 _fetching: set[int] = set()
+outcomes: Counter[str] = Counter()  # Fetches since the start: ready, or by their failure's code.
 backlog_lanes = Semaphore(8)
 
 
@@ -39,6 +44,11 @@ def runner() -> Runner:
 def start() -> None:
     runner().start()
     dispatch.start()
+
+
+def working() -> bool:
+    """Whether the workers are alive, and still get round to the minute's sweep."""
+    return runner().live_workers > 0 and time.monotonic() - _swept_at < STALLED_AFTER
 
 
 def stop() -> None:
@@ -74,9 +84,11 @@ def work_off_backlog() -> None:
         backlog_lanes.release()
 
 
-@huey.periodic_task(crontab())
+@huey.periodic_task(crontab(), priority=LIVE + 1)
 def sweep() -> None:
     """Queue whatever our rows say is unfinished. Runs at start and then each minute."""
+    global _swept_at
+    _swept_at = time.monotonic()
     for snapshot_id in set(snapshots.started()) - _fetching:
         snapshots.put_back(snapshot_id, time.time())
     for snapshot_id, due_at in snapshots.awaited():
@@ -91,6 +103,16 @@ def catch_up() -> None:
     """Statistics and search do this before they read; doing it early keeps them quick."""
     filing.catch_up()
     search.catch_up()
+
+
+@huey.periodic_task(crontab(minute="17"))
+def tidy_up() -> None:
+    now, config = time.time(), settings.get()
+    erasure.sweep(now)
+    retention.drop_snapshots(now, config.keep_snapshots)
+    retention.drop_unused_images()
+    if config.keep_clicks:
+        filing.drop_before(now - config.keep_clicks * retention.DAY)
 
 
 def _fetch(snapshot_id: int, release_worker: Callable[[], None]) -> None:
@@ -154,6 +176,7 @@ def _announce(snapshot_id: int) -> None:
     toast = _toast(snapshot) if ended and not snapshots.in_backlog(snapshot_id) else {}
     if ended:
         log.info("Snapshot %d is %s", snapshot_id, snapshot.status)
+        outcomes[snapshot.failure.code if snapshot.failure else "ready"] += 1
     for entry_id, user_id in entries.follow(snapshot_id):
         events.publish(user_id, f"entry:{entry_id}", status=snapshot.status, **toast)
         if ended:

@@ -43,7 +43,9 @@ class Queue(Huey):  # type: ignore[misc]
     if TYPE_CHECKING:  # Huey ships no types.
 
         def task(self, **options: Any) -> Callable[[Callable[..., None]], Any]: ...
-        def periodic_task(self, when: Any) -> Callable[[Callable[..., None]], Any]: ...
+        def periodic_task(
+            self, when: Any, **options: Any
+        ) -> Callable[[Callable[..., None]], Any]: ...
 
 
 class Runner(Consumer):  # type: ignore[misc]

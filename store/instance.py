@@ -1,6 +1,7 @@
 """Values that belong to the whole instance, and travel with its database."""
 
 import secrets
+import time
 
 from store import db
 
@@ -11,3 +12,9 @@ def secret(name: str) -> str:
     if db.value(select, [name]) is None:
         db.run("INSERT OR IGNORE INTO instance VALUES (?, ?)", [name, secrets.token_urlsafe(32)])
     return str(db.value(select, [name]))
+
+
+def prove_writable() -> None:
+    """Raise if the database is gone or cannot be written."""
+    db.path().stat()
+    db.run("INSERT OR REPLACE INTO instance VALUES ('written_at', ?)", [str(time.time())])

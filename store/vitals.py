@@ -1,6 +1,7 @@
 """How large the database is, and how much work its rows say is waiting."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from store import db
 
@@ -8,7 +9,7 @@ from store import db
 def database_bytes() -> int:
     size = db.path().stat().st_size
     with suppress(FileNotFoundError):
-        size += db.path().with_name(f"{db.FILE_NAME}-wal").stat().st_size
+        size += Path(f"{db.path()}-wal").stat().st_size
     return size
 
 

@@ -13,6 +13,7 @@ from flask import Flask, request
 from flask_sock import Sock
 from simple_websocket import ConnectionClosed, Server
 
+from actions import accounts
 from runtime import events
 from web import auth
 
@@ -27,12 +28,15 @@ def install(app: Flask) -> None:
 
 
 def live(ws: Server) -> None:
-    with events.listen(auth.user().id) as listener:
+    user = auth.user()
+    with events.listen(user.id) as listener:
         reader = gevent.spawn(_read_until_closed, ws, listener)
         try:
             _send(ws, [{"topic": "connected"}])
             while not listener.closed:
                 if batch := listener.take():
+                    if not accounts.is_current(user):  # The command may have reset its password.
+                        return
                     _send(ws, batch)
                     gevent.sleep(PAUSE)
         finally:

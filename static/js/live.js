@@ -1,5 +1,6 @@
 // Keeps a page current. An element with an id, data-live="topics" and data-src="address" is loaded
 // again when the server announces one of its topics; the topic "entry" covers every "entry:…".
+// For what sends no events, data-every="seconds" takes the place of data-live.
 (() => {
   const PAUSE = 120; // The least milliseconds between two loads of one element.
   const loading = new Map(); // Element id → whether it must be loaded once more.
@@ -66,5 +67,14 @@
     missed.clear();
     ids.forEach((id) => refresh({ id }));
   });
+
+  let seconds = 0;
+  setInterval(() => {
+    seconds++;
+    for (const element of document.querySelectorAll("[data-every]")) {
+      if (seconds % element.dataset.every === 0) refresh(element);
+    }
+  }, 1000);
+
   connect();
 })();
