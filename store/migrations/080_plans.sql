@@ -35,3 +35,12 @@ CREATE TRIGGER usage_short_url_moved AFTER UPDATE OF user_id ON short_urls BEGIN
     INSERT INTO usage (user_id, quota, used) VALUES (new.user_id, 'short_urls', 1)
     ON CONFLICT (user_id, quota) DO UPDATE SET used = used + 1;
 END;
+
+-- The automatic watch of a short URL is not one of the user's monitors.
+CREATE TRIGGER usage_monitor_added AFTER INSERT ON monitors WHEN NOT new.watch BEGIN
+    INSERT INTO usage (user_id, quota, used) VALUES (new.user_id, 'monitors', 1)
+    ON CONFLICT (user_id, quota) DO UPDATE SET used = used + 1;
+END;
+CREATE TRIGGER usage_monitor_removed AFTER DELETE ON monitors WHEN NOT old.watch BEGIN
+    UPDATE usage SET used = used - 1 WHERE user_id = old.user_id AND quota = 'monitors';
+END;
