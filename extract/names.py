@@ -18,7 +18,8 @@ _VERB = (
 CUE = rf"(?:(?:{_VERB}) )?(?:{_BY})(?: ?[:：] ?| )|(?:作者|记者|記者|撰文|著者|文) ?[:：/／] ?"
 _LEADING_CUE = re.compile(rf"[-–—|·•(\s]*(?:{CUE}|记者|記者)+", re.IGNORECASE)
 _END = re.compile(
-    r" [-–—] |(?<![:/])/|[|·•(（\[<«»]|(?<!\S)[@\d]|\s(?:on|in|at|for|from|am|um|vom|le|el|em|il|op)(?!\S)"
+    r" [-–—] |(?<![:/])/|[|·•(（\[<«»]|(?<!\S)[@\d]"
+    r"|\s(?:in|at|for|from|am|um|vom|le|el|em|il|op)(?!\S)"
     r"|\s(?i:on|posted|published|updated|follow|last|aktualisiert|veröffentlicht|publié)\b"
     r"|\s(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d"
 )
