@@ -16,6 +16,7 @@ import settings
 from clicks import filing
 from linkchecks import runner as link_runner
 from models import FetchError, Render, Snapshot, Status
+from monitors import service as monitoring
 from runtime import events
 from runtime.runner import Queue, Runner, until_released
 from store import db, entries, erasure, retention, search, snapshots, usage
@@ -44,6 +45,7 @@ def runner() -> Runner:
 def start() -> None:
     runner().start()
     dispatch.start()
+    monitoring.start(busy=lambda: bool(_fetching))
 
 
 def working() -> bool:
@@ -54,6 +56,7 @@ def working() -> bool:
 def stop() -> None:
     """Take no more work. What is cut off is finished after the next start."""
     runner().stop_flag.set()
+    monitoring.stop()
 
 
 @huey.task(priority=LIVE)

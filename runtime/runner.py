@@ -57,9 +57,9 @@ class Runner(Consumer):  # type: ignore[misc]
 
     @property
     def live_workers(self) -> int:
-        if self.stop_flag.is_set() or self.scheduler.dead:
+        if self.stop_flag.is_set() or not self.scheduler:
             return 0
-        return sum(not greenlet.dead for _, greenlet in self.worker_threads)
+        return sum(bool(greenlet) for _, greenlet in self.worker_threads)
 
 
 def until_released(work: Callable[[Callable[[], None]], None]) -> None:

@@ -1,6 +1,4 @@
-"""Dropping old snapshots and unused images, a few at a time. No total or chart is made from them."""
-
-from collections.abc import Iterator
+"""Dropping old snapshots and unused images, a few at a time. No total is made from them."""
 
 from runtime import chunks
 from store import db, images, snapshots
@@ -13,11 +11,12 @@ CHUNK = 50
 def drop_snapshots(now: float, days: int) -> None:
     """An entry's latest snapshot and its last good one stay, however old."""
     ages = {"old": now - days * DAY, "stale": now - min(days, PREVIEW_DAYS) * DAY}
-    due = """fetched_at < :stale
+    due = """SELECT id FROM snapshots WHERE fetched_at < :stale
         AND NOT EXISTS (SELECT 1 FROM entries WHERE latest_id = snapshots.id)
         AND NOT EXISTS (SELECT 1 FROM entries WHERE snapshot_id = snapshots.id)
-        AND NOT EXISTS (SELECT 1 FROM submissions WHERE snapshot_id = snapshots.id AND at >= :old)"""
-    for ids in _in_chunks(f"SELECT id FROM snapshots WHERE {due}", ages):
+        AND NOT EXISTS (SELECT 1 FROM submissions
+                        WHERE snapshot_id = snapshots.id AND at >= :old)"""
+    for ids in chunks.of(db.slow(db.column, due, ages), CHUNK):
         with db.transaction():
             db.run(
                 "DELETE FROM submissions WHERE snapshot_id IN (SELECT value FROM json_each(?))",
@@ -29,12 +28,6 @@ def drop_snapshots(now: float, days: int) -> None:
 def drop_unused_images() -> None:
     """Most go with the last thing that used them; this takes those that a cascade left."""
     unused = "SELECT id FROM images WHERE id NOT IN (SELECT image_id FROM snapshot_images)"
-    for ids in _in_chunks(unused, {}):
+    for ids in chunks.of(db.slow(db.column, unused), CHUNK):
         with db.transaction():
             images.free(ids)
-
-
-def _in_chunks(select: str, params: db.Params) -> Iterator[list[int]]:
-    for ids in chunks.of(db.slow(db.column, select, params), CHUNK):
-        yield list(ids)
-        chunks.give_way()
