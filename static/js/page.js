@@ -60,7 +60,10 @@ const Page = (() => {
     if (!page.getElementById("main")) return toast(`The server answered ${response.status}.`, "bad");
     const notes = [...page.querySelectorAll("#toasts > *")];
     const addressable = response.redirected || request.method !== "POST";
-    if (addressable && !assets(page).every((asset) => assets(document).includes(asset))) {
+    const fits =
+      page.body.dataset.viewer === document.body.dataset.viewer &&
+      assets(page).every((asset) => assets(document).includes(asset));
+    if (addressable && !fits) {
       sessionStorage.toasts = JSON.stringify(notes.map((note) => note.outerHTML));
       return location.assign(response.url);
     }
