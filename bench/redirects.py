@@ -1,0 +1,185 @@
+"""Redirects a second beside nginx's `return 302`: idle, under other work, and at scale.
+
+Needs `wrk` and `nginx`. Arguments choose among the comparisons: nginx, busy, large.
+"""
+
+import itertools
+import re
+import resource
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import date, timedelta
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import websocket
+
+from bench.harness import free_port, linkloupe, report, testweb
+from bench.redirect_data import AGENTS
+from tests.support.server import ROOT, Api, eventually
+
+ROUNDS, SECONDS = 5, 2
+CODES, CLICKS, FEW_CLICKS = 100_000, 1_000_000, 10_000
+SOCKETS, OWNERS_SOCKETS = 1000, 10
+
+NGINX = """daemon off; pid nginx.pid; error_log stderr; worker_processes 1; events {}
+http { access_log off; server { listen 127.0.0.1:%d; return 302 https://example.com/articles/0; } }
+"""
+# Each round draws other codes, so that none finds the last one's in the cache.
+RANDOM_CODES = """math.randomseed(os.time())
+request = function() return wrk.format(nil, "/c" .. math.random(0, %d)) end
+"""
+
+
+class Round(NamedTuple):
+    answered: int
+    rate: float
+    p99: float  # Milliseconds.
+    sustained: float = 0  # The rate if the time to file the clicks for statistics is added.
+
+
+def wrk(url, *options):
+    load = ["-t1", "-c32", f"-d{SECONDS}s", "--latency", "-H", f"User-Agent: {AGENTS[0]}"]
+    output = subprocess.check_output(["wrk", *load, *options, url], text=True)
+    assert "Non-2xx" not in output, output
+    amount, unit = re.search(r"99%\s+([\d.]+)(\w+)", output).groups()
+    return Round(
+        int(re.search(r"(\d+) requests in", output)[1]),
+        float(re.search(r"Requests/sec:\s+([\d.]+)", output)[1]),
+        float(amount) * {"us": 0.001, "ms": 1, "s": 1000}[unit],
+    )
+
+
+def one_round(api, *options):
+    measured, ended = wrk(f"{api.origin}/c0", *options), time.monotonic()
+    api.get("short-urls/c0/stats").raise_for_status()  # Reading waits for the filing.
+    return measured._replace(sustained=measured.answered / (SECONDS + time.monotonic() - ended))
+
+
+def middle(rounds):
+    return Round(*map(median, zip(*rounds, strict=True)))
+
+
+@contextmanager
+def nginx(folder):
+    port, program = free_port(), shutil.which("nginx") or "/usr/sbin/nginx"
+    temporary = "".join(
+        f"{name}_temp_path .; " for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    (folder / "nginx.conf").write_text((NGINX % port).replace("http { ", f"http {{ {temporary}"))
+
+    def listening():
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    with subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
+        try:
+            eventually(listening)
+            yield f"http://127.0.0.1:{port}/c0"
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def instance(codes, clicks):
+    with linkloupe() as (server, api):
+        server.stop()
+        fill = [sys.executable, "-m", "bench.redirect_data", str(codes), str(clicks)]
+        subprocess.run(fill, env=server.env, cwd=ROOT, check=True)
+        server.start()
+        yield server, api
+
+
+@contextmanager
+def other_work(server, api, web):
+    """Open sockets, and keep two previews and one check of 500 links running."""
+    stop, numbers, done = threading.Event(), itertools.count(), {"previews": 0, "links": 0}
+
+    def submit(path, check):
+        session = Api(api.origin, api.key)
+        while not stop.is_set():
+            body = {"url": web + path.format(next(numbers)), "check": check}
+            entry = session.post("entries?wait=25", json=body).json()
+            assert entry["status"] == "ready", entry
+            done["previews"] += 1
+            done["links"] += entry["links"]["checked"]
+
+    address, other = server.url("/app/live").replace("http", "ws"), server.add_user("other")
+    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+        for number in range(SOCKETS):
+            key = (api if number < OWNERS_SOCKETS else other).key
+            opened = websocket.create_connection(address, header=[f"Authorization: Bearer {key}"])
+            stack.callback(opened.shutdown)
+        loops = [pool.submit(submit, "/article/{}?ms=100", 0) for _ in range(2)]
+        loops.append(pool.submit(submit, "/bench?seed={}", "all"))
+        try:
+            yield done
+        finally:
+            stop.set()
+        for loop in loops:
+            loop.result()
+
+
+def statistics_ms(api):
+    year = {"from": date.today() - timedelta(days=365), "to": date.today(), "tz": "Asia/Shanghai"}
+    answers = [api.get("short-urls/c0/stats", params=year) for _ in range(9)]
+    assert answers[0].json()["clicks"] > FEW_CLICKS / 4
+    return median(answer.elapsed.total_seconds() * 1000 for answer in answers)
+
+
+def compared(name, ours, theirs, target, unit="/s"):
+    return name, f"{ours:,.1f} and {theirs:,.1f} {unit}", f"{ours / theirs:.3f}", target
+
+
+def beside_nginx(api, folder):
+    before = api.get("short-urls/c0").json()["clicks"]
+    with nginx(folder) as url:
+        theirs, ours = zip(*[(wrk(url), one_round(api)) for _ in range(ROUNDS)], strict=True)
+    stored = api.get("short-urls/c0").json()["clicks"] - before
+    yield compared("ours / nginx", middle(ours).rate, middle(theirs).rate, ">= 0.04")
+    yield compared("  filing included", middle(ours).sustained, middle(theirs).rate, "")
+    yield compared("stored / answered", stored, sum(r.answered for r in ours), ">= 1", "clicks")
+
+
+def under_other_work(server, api):
+    idle = middle([one_round(api) for _ in range(3)])
+    with testweb() as web, other_work(server, api, web) as done:
+        busy = middle([one_round(api) for _ in range(3)])
+    yield compared("busy / idle", busy.rate, idle.rate, ">= 0.5")
+    yield compared("  p99", busy.p99, idle.p99, "<= 3", "ms")
+    yield "  work done", "{previews} previews, {links} links".format(**done), "", ""
+
+
+def at_scale(api, folder, few_ms):
+    (folder / "codes.lua").write_text(RANDOM_CODES % (CODES - 1))
+    with instance(CODES, CLICKS) as (_, large):
+        many_ms = statistics_ms(large)
+        pairs = [(one_round(api), one_round(large, "-s", folder / "codes.lua")) for _ in range(3)]
+    one, spread = map(middle, zip(*pairs, strict=True))
+    yield compared("100,000 codes / one", spread.rate, one.rate, ">= 0.8")
+    yield compared("  filing included", spread.sustained, one.sustained, "")
+    yield compared("statistics: 1,000,000 / 10,000 clicks", many_ms, few_ms, "<= 3", "ms")
+
+
+def main(chosen):
+    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    with tempfile.TemporaryDirectory() as folder, instance(1000, FEW_CLICKS) as (server, api):
+        comparisons = {
+            "nginx": beside_nginx(api, Path(folder)),
+            "busy": under_other_work(server, api),
+            "large": at_scale(api, Path(folder), statistics_ms(api)),
+        }
+        rows = [row for name in chosen or comparisons for row in comparisons[name]]
+    report("Redirects (wrk -t1 -c32)", rows, ("measure", "medians", "ratio", "target"))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
