@@ -15,7 +15,7 @@ import gevent
 from gevent.event import Event
 
 from clicks import filing
-from store import redirects, short_urls
+from store import click_totals, redirects
 from store.clicks import PERSON, Click
 
 T = TypeVar("T")
@@ -27,6 +27,8 @@ RETRY_PAUSE = 1.0
 MOST_WAITING = 20_000
 CHUNK = 500
 MOST_POLLS = 4
+RUSH = 4  # More short URLs than this in one commit have their totals updated later.
+FOLD_DELAY = 5
 
 
 class Unavailable(Exception):
@@ -65,6 +67,7 @@ class _Outage:
 class _State:
     batch: _Batch | None = None
     outage: _Outage | None = None
+    fold_due = False
 
 
 def record(click: Click) -> None:
@@ -102,6 +105,13 @@ def trouble() -> Trouble | None:
     return outage and Trouble(outage.cause, outage.since, len(outage.waiting), outage.lost)
 
 
+def fold_soon() -> None:
+    """Bring the totals up to date after a rush, such as one that the last process left behind."""
+    if not _State.fold_due:
+        _State.fold_due = True
+        gevent.spawn_later(FOLD_DELAY, _fold)
+
+
 def _commit(batch: _Batch) -> None:
     try:
         _gather(batch)
@@ -131,7 +141,19 @@ def _store(clicks: Sequence[Click]) -> None:
             earlier = people.get(click.short_url_id)
             people[click.short_url_id] = (earlier[0] + 1 if earlier else 1, click.at)
     filing.append(clicks)
-    short_urls.count_people(people)
+    if len(people) <= RUSH:
+        click_totals.add(people)
+    else:
+        click_totals.append(people)
+        fold_soon()
+
+
+def _fold() -> None:
+    _State.fold_due = False
+    try:
+        _write(click_totals.fold, PATIENCE)
+    except sqlite3.DatabaseError:
+        fold_soon()
 
 
 def _write(writes: Callable[[], T], patience: float) -> T:

@@ -1,7 +1,7 @@
 """Short URLs, and the codes that have been retired."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from operator import attrgetter
@@ -9,7 +9,7 @@ from typing import Any
 
 from blinker import Signal
 
-from store import db
+from store import click_totals, db
 
 # Sent with a short URL's id when it changes or goes, or with None when any number may have.
 changed = Signal()
@@ -92,7 +92,9 @@ _INSERT = f"INSERT INTO short_urls ({', '.join(_GIVEN)}) VALUES ({', '.join('?' 
 
 def select(rest: str, params: db.Params = ()) -> list[ShortUrl]:
     """For this package's other queries: `rest` follows `FROM short_urls s`."""
-    return [_short_url(row) for row in db.rows(f"SELECT s.* FROM short_urls s {rest}", params)]
+    found = db.rows(f"SELECT s.* FROM short_urls s {rest}", params)
+    unfolded = click_totals.unfolded(row["id"] for row in found)
+    return [_short_url(row, unfolded.get(row["id"])) for row in found]
 
 
 def get(user_id: int, code: str) -> ShortUrl | None:
@@ -162,18 +164,15 @@ def add(short_urls: Iterable[ShortUrl]) -> None:
 
 
 def update(short_url_id: int, **values: Any) -> None:
+    if values.get("max_clicks"):
+        click_totals.fold()  # A limit is held against the column alone.
     db.update("short_urls", short_url_id, **values)
     forget([short_url_id])
 
 
-def count_people(counts: Mapping[int, tuple[int, float]]) -> None:
+def count_people(counts: click_totals.Totals) -> None:
     """Add, by short URL id, a number of people's clicks and the time of the last."""
-    db.run_many(
-        """UPDATE short_urls
-           SET clicks = clicks + ?, last_click_at = max(ifnull(last_click_at, 0), ?)
-           WHERE id = ?""",
-        [(people, last, short_url_id) for short_url_id, (people, last) in counts.items()],
-    )
+    click_totals.add(counts)
 
 
 def delete(short_url_id: int) -> None:
@@ -224,6 +223,9 @@ def _entries_with(condition: str, entry_ids: Iterable[int]) -> set[int]:
     )
 
 
-def _short_url(row: db.Row) -> ShortUrl:
+def _short_url(row: db.Row, unfolded: tuple[int, float] | None) -> ShortUrl:
     values = dict(row) | {flag: bool(row[flag]) for flag in _FLAGS}
+    if unfolded:
+        values["clicks"] += unfolded[0]
+        values["last_click_at"] = max(row["last_click_at"] or 0, unfolded[1])
     return ShortUrl(**values | {"health": Health(row["health"])})

@@ -239,6 +239,19 @@ def test_simultaneous_clicks_share_one_commit(shorten, visit):
     assert (statements.count("COMMIT"), people()) == (1, 20)
 
 
+def test_totals_are_exact_during_and_after_a_rush_on_many_codes(shorten, visit, owner, monkeypatch):
+    monkeypatch.setattr(recorder, "fold_soon", lambda: None)
+    codes = [shorten(code=f"c{number}").code for number in range(10)]
+    gevent.joinall([gevent.spawn(visit, f"/{code}") for code in codes * 2], raise_error=True)
+    assert db.value("SELECT count(*) FROM unfolded_clicks") == 10
+    assert [people(code) for code in codes] == [2] * 10
+    short_urls.change(owner, "c0", {"max_clicks": 2})
+    assert visit("/c0").status_code == 410
+    assert (
+        db.column("SELECT clicks FROM short_urls") == [people(code) for code in codes] == [2] * 10
+    )
+
+
 def test_a_deletion_does_not_cost_the_other_clicks_of_its_batch(shorten, visit):
     doomed, _ = shorten(code="doomed"), shorten()
     visits = [gevent.spawn(visit, "/doomed"), gevent.spawn(visit)]

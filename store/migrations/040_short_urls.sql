@@ -23,6 +23,13 @@ CREATE INDEX short_urls_newest ON short_urls (user_id, created_at, id);
 CREATE INDEX short_urls_by_entry ON short_urls (entry_id);
 CREATE INDEX short_urls_by_expiry ON short_urls (user_id, expires_at) WHERE expires_at IS NOT NULL;
 
+-- Additions to `clicks` and `last_click_at` from a rush; see store/click_totals.py.
+CREATE TABLE unfolded_clicks (
+    short_url_id INTEGER NOT NULL,
+    people INTEGER NOT NULL,
+    last_at REAL NOT NULL
+);
+
 -- A code that was ever in print must not come to mean something else. Cascades fire this too.
 CREATE TABLE retired_codes (code TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TRIGGER short_url_retired AFTER DELETE ON short_urls BEGIN

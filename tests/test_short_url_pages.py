@@ -1,0 +1,91 @@
+"""The pages of short URLs, with and without a browser."""
+
+import time
+from datetime import UTC, datetime
+
+import pytest
+from playwright.sync_api import expect
+
+from actions import short_urls
+from store import db
+from store import short_urls as stored
+from web.api.shapes import iso
+
+TARGET = "http://127.0.0.1:9/page"
+
+
+def test_a_refused_form_says_why_and_keeps_what_was_typed(web):
+    page = web.post("/app/short-urls", data={"url": TARGET, "code": "a?b", "max_clicks": "3"})
+    assert page.status_code == 422
+    assert all(part in page.text for part in ("not URL-safe", f'"{TARGET}"', 'value="3"'))
+
+
+@pytest.mark.parametrize("bad", [{"expires_at": "soon"}, {"max_clicks": "0"}, {"max_clicks": "x"}])
+def test_a_form_with_a_bad_value_makes_nothing(web, bad):
+    assert web.post("/app/short-urls", data={"url": TARGET, **bad}).status_code == 422
+    assert stored.select("") == []
+
+
+def test_an_expiry_is_typed_and_shown_in_the_viewers_zone(web):
+    web.set_cookie("tz", "Asia/Shanghai")
+    form = {"url": TARGET, "code": "sale", "expires_at": "2040-01-02T01:00"}
+    page = web.post("/app/short-urls", data=form, follow_redirects=True)
+    assert stored.by_code("sale").expires_at == datetime(2040, 1, 1, 17, tzinfo=UTC).timestamp()
+    assert 'value="2040-01-02T01:00"' in page.text
+
+
+def test_saving_the_settings_as_they_are_changes_nothing(web, owner):
+    made = short_urls.create(owner, TARGET, {"expires_at": 2_208_988_830.5})
+    form = {"url": TARGET, "expires_at": "2040-01-01T00:00", "watch_offered": "", "watch": "on"}
+    assert web.post(f"/app/short-urls/{made.id}", data=form).status_code == 303
+    assert stored.by_id(made.id) == made
+
+
+def test_a_longer_list_takes_no_more_queries(web, owner):
+    def queries(count):
+        for _ in range(count):
+            short_urls.create(owner, f"{TARGET}/{time.time()}", {"fetch": False})
+        statements = []
+        db.connection().set_trace_callback(statements.append)
+        assert web.get("/app/short-urls").status_code == 200
+        assert web.get("/api/v1/short-urls").status_code == 200
+        return len(statements)
+
+    queries(1)
+    assert queries(1) == queries(20)
+
+
+def test_shortening_an_entry_and_looking_after_its_short_url(server, api, page, site):
+    entry = api.post("entries?wait=20", json={"url": site.article()}).json()
+    server.sign_in(page)
+    page.goto(server.url(f"/app/entries/{entry['id']}"))
+    page.click("#shorten")
+    page.click("#short-url")
+    address = api.get("short-urls").json()["items"][0]["short_url"]
+    expect(page.get_by_role("button", name="Copy").first).to_have_attribute("data-copy", address)
+
+    page.fill("#settings [name=max_clicks]", "1")
+    page.click("#settings button")
+    expect(page.locator("#short-summary")).to_contain_text("0 of 1 click")
+
+    visitor = page.context.new_page()  # A headless browser is taken for a bot.
+    visitor.goto(address)
+    visitor.get_by_role("button", name="Open the link").click()
+    expect(visitor).to_have_url(site.url("/article"))
+    assert visitor.goto(address).status == 410
+    visitor.close()
+    expect(page.locator("#short-summary")).to_contain_text("Used up")
+
+    page.locator("#short-summary").get_by_text("Delete", exact=True).click()
+    assert api.get("short-urls").json()["total"] == 1
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.get_by_text("No short URLs yet")).to_be_visible()
+
+    for code in ("one", "two"):
+        body = {"url": TARGET, "code": code, "fetch": False, "expires_at": iso(time.time() - 60)}
+        api.post("short-urls", json=body)
+    page.get_by_role("link", name="Expiring or expired").click()
+    page.check("#choose-all")
+    page.get_by_role("button", name="Extend").click()
+    expect(page.get_by_text("Nothing is about to expire")).to_be_visible()
+    assert [item["state"] for item in api.get("short-urls").json()["items"]] == ["live"] * 2
