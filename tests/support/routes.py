@@ -1,0 +1,83 @@
+"""Every route of the app, by who may use it. A new route has to be entered here."""
+
+import re
+from dataclasses import dataclass
+from itertools import product
+
+PUBLIC = """
+    static openapi health.health bookmarklets.manifest cards.jpeg
+    service.{image,switch_theme,api_docs,api_docs_file}
+    sign_in.{form,setup,register,invitation,reset} api_accounts.{register,add_key}
+"""
+ADMINS_ONLY = """
+    admin.{people,person,invite,withdraw_invitation,plan_table,set_rights,switch,offer_reset,delete}
+    admin_short_urls.{index,ban,ban_all,hand_over} dashboard.{whole,vitals} api_metrics.read
+    api_admin.{read_status,list_users,read_user,change_user,delete_user,invite,hand_over,ban}
+"""
+# These show or change only what is the caller's. With an id in the path, a stranger gets 404.
+OWN_DATA = """
+    live sign_in.sign_out
+    account.{overview,update_profile,change_password,add_key,revoke_key,delete}
+    api_accounts.{me,list_keys,revoke_key}
+    home.{index,submit,history_fragment,batch_fragment,suggestions}
+    entry.{overview,fragment,refresh} api_entries.{submit,read,refresh}
+    api_previews.{of_url,of_html} share_check.{tab,fragment} api_share_check.read
+    link_table.{fragment,download,check,ignore} api_links.{index,download,change,check,stop}
+    history.{act,act_on_one,undo,shown,set_tags,show_timeline,timeline_fragment}
+    api_history.{index,change,delete,restore,snapshots} api_bulk.act
+    transfer.{form,bring_in,export} api_transfer.{bring_in,export}
+    bookmarklets.{offer,ask,send,sent}
+    short_urls.{index,index_fragment,create,shorten,extend,detail,summary,change,switch,delete,qr}
+    api_short_urls.{create,index,extend,read,change,delete,qr}
+    cards.{editor,save,reset} api_cards.upload_image
+    stats.{page,export,summary} api_statistics.{of_one,of_all,clicks_on_one,clicks_on_all,post}
+    dashboard.own api_dashboard.read
+    monitors.{index,index_fragment,tab,new,edit,save,pick}
+    monitor.{detail,fragment,values,run,switch,send_test,delete}
+    api_monitors.{create,index,pick,read,change,delete,run,runs,send_test,values}
+    alerts.{index,index_fragment,bell,mark,read_all,retry,settings,change_settings,renew_secret}
+    alerts.{attention,attention_fragment,check_target,use_wayback,watch_fragment}
+    api_alerts.{index,read,mark,retry,read_settings,change_settings,send_test,attention}
+    api_alerts.check_target
+"""
+
+CODE = "theirs"
+ARGUMENTS = dict.fromkeys(
+    ("entry_id", "short_url_id", "monitor_id", "alert_id", "key_id", "user_id", "invitation_id"), 1
+) | {"code": CODE, "token": "x", "name": "x", "stem": "x", "filename": "logo.svg"}
+
+
+@dataclass(frozen=True)
+class Call:
+    endpoint: str
+    method: str
+    path: str
+    names_a_thing: bool
+
+    @property
+    def is_api(self):
+        return self.path.startswith("/api/")
+
+
+def endpoints(table):
+    found = set()
+    for word in table.split():
+        stem, _, endings = word.removesuffix("}").partition("{")
+        found |= {stem + ending for ending in endings.split(",")}
+    return found
+
+
+def calls(app, table=None):
+    """Each method of each rule, with each choice that its path offers, on the first of each kind."""
+    for rule in app.url_map.iter_rules():
+        endpoint = rule.endpoint.replace(" ", "_")
+        if table is not None and endpoint not in endpoints(table):
+            continue
+        choices = {
+            name: re.findall(r"[\w.-]+", options)
+            for options, name in re.findall(r"<any\((.*?)\):(\w+)>", rule.rule)
+        }
+        things = {name: ARGUMENTS[name] for name in rule.arguments - set(choices)}
+        for method, *chosen in product(sorted(rule.methods - {"HEAD", "OPTIONS"}), *choices.values()):
+            path = rule.build(things | dict(zip(choices, chosen, strict=True)))[1]
+            yield Call(endpoint, method, path, bool(things))
