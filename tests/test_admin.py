@@ -3,6 +3,7 @@ import pytest
 from actions import accounts, entries
 from runtime import events
 from store import users
+from tests.support.monitoring import Clock
 from tests.support.people import is_signed_in, refusal, sign_in, signed_in, visitor
 from tests.support.server import PASSWORD
 
@@ -32,6 +33,18 @@ def test_a_disabled_user_is_shut_out_everywhere_until_enabled(app, web, stranger
     assert visitor(app).get("/kept").status_code == 302
     web.patch(f"/api/v1/users/{stranger.id}", json={"disabled": False})
     assert api.get("/api/v1/me").status_code == 200 and not is_signed_in(device)
+
+
+def test_a_disabled_users_monitors_do_not_run(web, stranger, site):
+    clock = Clock(stranger)
+    clock.monitor(site.url("/"))
+    web.patch(f"/api/v1/users/{stranger.id}", json={"disabled": True})
+    site.requests.clear()
+    clock.advance(600)
+    assert not site.requests
+    web.patch(f"/api/v1/users/{stranger.id}", json={"disabled": False})
+    clock.advance(86400)
+    assert site.requests
 
 
 def test_the_last_active_admin_cannot_be_removed(app, web, owner):

@@ -51,6 +51,11 @@ def test_limits_go_by_address_so_a_new_cookie_gains_nothing(app, site, configure
     assert b"192.0.2" not in db.connection().serialize()
 
 
+def test_a_guest_pays_for_each_url_of_a_batch(app, site):
+    guest, six = visitor(app), "\n".join(site.url(f"/{n}") for n in range(6))
+    assert [paste(guest, six).status_code for _ in range(2)] == [303, 429]
+
+
 def test_switching_guests_off_shuts_them_out(app, site, configure):
     guest = visitor(app)
     paste(guest, site.url("/"))

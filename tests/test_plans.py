@@ -69,6 +69,19 @@ def test_short_urls_need_the_feature_and_room(limited, client_of):
     assert refusal(shorten(limited(short_urls=1), "b")) == (403, "quota_exceeded")
 
 
+def test_monitors_need_the_feature_room_and_a_long_enough_interval(limited, client_of, site):
+    def monitor(user, every=600):
+        return client_of(user).post("/api/v1/monitors", json={"url": site.url("/"), "every": every})
+
+    assert refusal(monitor(limited(features=[]))) == (403, "not_in_plan")
+    assert refusal(monitor(limited(monitor_interval=601))) == (422, "interval_too_short")
+    user = limited(monitors=1)
+    made = monitor(user).json
+    assert refusal(monitor(user)) == (403, "quota_exceeded")
+    client_of(user).delete(f"/api/v1/monitors/{made['id']}")
+    assert monitor(user).status_code < 300
+
+
 def test_link_checks_stop_at_the_quota_and_start_again_next_day(
     limited, client_of, site, run_jobs, monkeypatch
 ):

@@ -18,10 +18,16 @@ SECRET = "quokka"
 CLICKS = {"clicks": [{"id": "1", "at": "2020-01-01T00:00:00Z", "referrer": "http://quokka.test/"}]}
 # Valid bodies, so that a refusal is about whose data it is. They name the owner's things.
 BODIES = {
-    "api_bulk.act": [{"action": a, "ids": [1]} for a in ("refresh", "delete", "restore", "purge")]
-    + [{"action": "delete", "filter": {"q": SECRET}}],
-    "history.act": [{"action": "delete", "ids": 1}, {"action": "delete", "all": 1}]
-    + [{"export": "json", "ids": 1}, {"action": "tag", "tags": "x", "ids": 1}],
+    "api_bulk.act": [
+        *({"action": action, "ids": [1]} for action in ("refresh", "delete", "restore", "purge")),
+        {"action": "delete", "filter": {"q": SECRET}},
+    ],
+    "history.act": [
+        {"action": "delete", "ids": 1},
+        {"action": "delete", "all": 1},
+        {"action": "tag", "tags": "x", "ids": 1},
+        {"export": "json", "ids": 1},
+    ],
     "history.shown": [{"ids": 1}],
     "api_links.change": [{"url": "http://127.0.0.1/", "ignored": True}],
     "api_short_urls.extend": [{"codes": [CODE], "days": 1}],
@@ -31,7 +37,14 @@ BODIES = {
     "alerts.read_all": [{"up_to": 9}],
 }
 PAGE_QUERIES = ["", f"q={SECRET}", f"tag={SECRET}", "entry=1", "monitor=1", f"code={CODE}", "ids=1"]
-API_QUERIES = ["", f"q={SECRET}", "entry_id=1", "monitor_id=1", "format=json&ids=1", "instance=true"]
+API_QUERIES = [
+    "",
+    f"q={SECRET}",
+    "entry_id=1",
+    "monitor_id=1",
+    "format=json&ids=1",
+    "instance=true",
+]
 OWNERS_VIEW = ["export?format=json", "entries", "short-urls", "monitors", "alerts", "stats", "me"]
 
 
@@ -77,7 +90,9 @@ def send(client, call, body=None, query="", **more):
 
 def own_data_calls(app):
     """The socket has a test of its own, and signing out would end the walk."""
-    return [c for c in routes.calls(app, OWN_DATA) if c.endpoint not in ("live", "sign_in.sign_out")]
+    return [
+        c for c in routes.calls(app, OWN_DATA) if c.endpoint not in ("live", "sign_in.sign_out")
+    ]
 
 
 def test_every_route_is_in_the_table(app):
@@ -103,8 +118,8 @@ def test_what_a_stranger_reads_is_the_same_with_and_without_the_owners_data(
     def queries(call):
         return API_QUERIES if call.is_api else PAGE_QUERIES
 
-    now = time.time() + 30
-    read_everything()  # The first use of a key is noted.
+    now = time.time()
+    intruder(routes.Call("", "GET", "/api/v1/me", False))  # The first use of a key is noted.
     before = read_everything()
     fill()
     after = read_everything()

@@ -68,7 +68,7 @@ def endpoints(table):
 
 
 def calls(app, table=None):
-    """Each method of each rule, with each choice that its path offers, on the first of each kind."""
+    """Each method of each rule, with each choice in its path, on the first thing of a kind."""
     for rule in app.url_map.iter_rules():
         endpoint = rule.endpoint.replace(" ", "_")
         if table is not None and endpoint not in endpoints(table):
@@ -78,6 +78,8 @@ def calls(app, table=None):
             for options, name in re.findall(r"<any\((.*?)\):(\w+)>", rule.rule)
         }
         things = {name: ARGUMENTS[name] for name in rule.arguments - set(choices)}
-        for method, *chosen in product(sorted(rule.methods - {"HEAD", "OPTIONS"}), *choices.values()):
+        for method, *chosen in product(
+            sorted(rule.methods - {"HEAD", "OPTIONS"}), *choices.values()
+        ):
             path = rule.build(things | dict(zip(choices, chosen, strict=True)))[1]
             yield Call(endpoint, method, path, bool(things))
