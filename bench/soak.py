@@ -28,7 +28,8 @@ class Load:
         api = Api(self.server.origin, self.key)
         while not self.stop.wait(pause):
             try:
-                self.done[work.__name__] += work(api, next(self.numbers))
+                count = work(api, next(self.numbers))
+                self.done[work.__name__] += count
             except Exception as error:
                 self.errors[f"{work.__name__}: {error!r}"[:100]] += 1
 
