@@ -138,7 +138,8 @@ def test_deleting_an_account_leaves_only_its_codes(app, owner, site, run_jobs, m
     assert client.post("/app/account/delete", data={"password": PASSWORD}).status_code == 303
 
     left = {table for table, count in filled_tables().items() if count != before.get(table)}
-    assert left - {"sqlite_sequence", "instance"} == {"retired_codes"}
+    assert left - {"sqlite_sequence", "instance"} == {"retired_codes", "fetch_sums"}
+    assert db.column("SELECT DISTINCT user_id FROM fetch_sums") == [0]  # The instance's totals.
     assert client.get("/mine").status_code == 410
     assert client.get("/api/v1/me", headers=api).status_code == 401
     assert accounts.create("leaver", PASSWORD).id != leaver.id
