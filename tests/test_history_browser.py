@@ -3,29 +3,40 @@
 import json
 import re
 import threading
-from itertools import count
 
 import pytest
+import requests
 from playwright.sync_api import expect
 
 from tests.support.server import PASSWORD, Server
 from tests.support.site import Reply, html
 
-numbers = count()
-
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """One server for all these tests, each of which has an account of its own."""
-    with Server(tmp_path_factory.mktemp("server")) as running:
-        yield running
+def stage(tmp_path_factory):
+    """One server and one sign-in for all these tests."""
+    with Server(tmp_path_factory.mktemp("server")) as server, requests.Session() as visitor:
+        session, visitor.trust_env = server.add_user(), False
+        visitor.post(server.url("/app/sign-in"), data={"name": "admin", "password": PASSWORD})
+        cookies = [{"name": k, "value": v, "url": server.origin} for k, v in visitor.cookies.items()]
+        yield server, session, cookies
 
 
 @pytest.fixture
-def api(server, page):
-    session = server.add_user(name := f"user{next(numbers)}")
-    session.name = name
-    server.sign_in(page, name)
+def server(stage):
+    return stage[0]
+
+
+@pytest.fixture
+def api(stage, page):
+    """The page is on the home page of an empty history."""
+    server, session, cookies = stage
+    for short_url in session.get("short-urls").json()["items"]:
+        session.delete(f"short-urls/{short_url['code']}")
+    session.post("entries/bulk", json={"action": "purge", "filter": {"deleted": "all"}})
+    page.context.add_cookies(cookies)
+    page.goto(server.url())
+    page.wait_for_selector("html[data-connected]")
     return session
 
 
@@ -154,9 +165,9 @@ def test_a_file_is_tried_imported_previewed_and_exported(page, api, site, server
     assert server.url("/browser") in download.value.path().read_text()
 
 
-def test_the_history_works_without_script(browser, api, library, server):
+def test_the_history_works_without_script(browser, stage, library, server):
     page = browser.new_context(java_script_enabled=False).new_page()
-    page.request.post(server.url("/app/sign-in"), form={"name": api.name, "password": PASSWORD})
+    page.context.add_cookies(stage[2])
     page.goto(server.url())
     page.fill("#q", "c++")
     page.press("#q", "Enter")

@@ -11,7 +11,7 @@ from exchange import values
 from models import Entry, Refusal
 from store import history as stored
 from store import timeline
-from web import auth, filters, transfer
+from web import auth, filters, limits, transfer
 from web.pages import navigation
 from web.templating import counted
 
@@ -34,6 +34,8 @@ def act() -> ResponseReturnValue:
     if format := request.form.get("export"):
         return transfer.download(format, stored.Filter(), ids)
     action = request.form.get("action", "")
+    if action == "refresh":
+        limits.batch(len(ids))
     if action == "purge":
         outcome = history.purge(user, ids, skip_used=True)
     else:

@@ -57,6 +57,7 @@ def _submit_one(typed: str) -> ResponseReturnValue:
 
 
 def _submit_many(found: list[str]) -> ResponseReturnValue:
+    limits.batch(len(found))
     batch = batches.submit(auth.user(), found)
     if not batch.errors:
         return navigation.go(url_for("home.index", batch=filters.batch_name(batch.span)))
