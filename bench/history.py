@@ -55,7 +55,7 @@ def library(size):
 def add_fetches(server):
     """Give each entry a finished fetch, as the dashboard and the list find them after real use."""
     found = json.dumps({"preview": {"title": "A title", "quality": "full"}})
-    with sqlite3.connect(server.folder / "data" / db.FILE_NAME, timeout=30) as connection:
+    with sqlite3.connect(server.folder / "data" / "linkloupe.db", timeout=30) as connection:
         connection.executescript(
             f"""BEGIN IMMEDIATE;
             INSERT INTO snapshots (id, url, scope, render, requested_by, status, created_at, due_at)
