@@ -13,7 +13,7 @@ from gevent.lock import Semaphore
 from huey import crontab
 
 import settings
-from clicks import filing
+from clicks import filing, recorder
 from linkchecks import runner as link_runner
 from models import FetchError, Render, Snapshot, Status
 from monitors import service as monitoring
@@ -45,6 +45,7 @@ def runner() -> Runner:
 def start() -> None:
     runner().start()
     dispatch.start()
+    recorder.fold_soon()
     monitoring.start(busy=lambda: bool(_fetching))
 
 

@@ -4,6 +4,7 @@ import ast
 import re
 import tomllib
 from dataclasses import fields
+from importlib import import_module
 
 import pytest
 
@@ -71,11 +72,20 @@ def test_the_settings_page_says_what_the_code_says():
     assert rows == [(s.name.upper(), s.metadata["help"]) for s in fields(settings.Settings)]
 
 
-def test_the_command_page_names_every_command_and_option(server):
+def test_the_command_page_names_every_command_and_option():
     page = (ROOT / "docs/command.md").read_text()
-    pending = [[name] for name in cli.COMMANDS]
-    for words in pending:
-        usage, _, subcommands = server.run(*words, "--help").stdout.partition("\nCommands:")
-        pending += [[*words, name] for name in re.findall(r"^  (\w+)", subcommands, re.M)]
-        assert f"linkloupe {' '.join(words)}" in page
-        assert not [o for o in re.findall(r"^  (--[\w-]+)", usage, re.M) if o not in page]
+    pending = [(name, import_module(f"commands.{name}").command) for name in cli.COMMANDS]
+    for name, command in pending:
+        pending += [(f"{name} {n}", inner) for n, inner in getattr(command, "commands", {}).items()]
+        options = [o for each in command.params for o in each.opts if o.startswith("--")]
+        assert not [word for word in (f"linkloupe {name}", *options) if word not in page]
+
+
+def test_links_between_the_docs_lead_somewhere():
+    for file in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for path, place in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", file.read_text()):
+            target = file.parent / (path or file.name)
+            assert target.exists(), f"{file.name}: {path}"
+            if place:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                assert place in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]

@@ -102,4 +102,4 @@ def unpack(packed: dict[str, Any]) -> Findings:
 
 
 def _picture(packed: dict[str, Any]) -> Picture:
-    return Picture(**packed | {"data": base64.b64decode(packed["data"])})
+    return Picture(data=base64.b64decode(packed.pop("data")), **packed)
