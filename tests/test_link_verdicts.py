@@ -1,6 +1,5 @@
 """Each case is a small site with one link of interest, at LINK unless it says otherwise."""
 
-
 import pytest
 
 from models import LinkKind
