@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from functools import lru_cache
 
 import ada_url
 
@@ -52,15 +53,24 @@ def taken(code: str) -> Refusal:
 def accept_target(typed: str, origin: str | None) -> str:
     """An address that visitors may be sent to. `origin` is where this request reached us."""
     url = urls.accept(typed)
-    ours = {_server(address) for address in (settings.get().base_url, origin) if address}
-    if _server(url) in ours:
+    refuse_own(url, origin)
+    return url
+
+
+def refuse_own(url: str, origin: str | None) -> None:
+    if _server(url) in _ours(settings.get().base_url, origin):
         first_segment = ada_url.URL(url).pathname.lstrip("/").partition("/")[0]
         if first_segment and first_segment not in RESERVED:
             message = "That is one of this server's own short URLs. Use the address it leads to."
             raise Refusal("own_short_url", message)
-    return url
+
+
+@lru_cache(16)
+def _ours(*origins: str | None) -> set[tuple[str, str]]:
+    return {_server(origin) for origin in origins if origin}
 
 
 def _server(url: str) -> tuple[str, str]:
-    host = urls.host(url)
-    return "localhost" if host in _THIS_MACHINE else host, ada_url.URL(url).port
+    parsed = ada_url.URL(url)
+    host = parsed.hostname.removesuffix(".")
+    return "localhost" if host in _THIS_MACHINE else host, parsed.port

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import gevent
 from gevent.event import Event
@@ -101,8 +101,9 @@ def admit(short_url_id: int, make_click: Callable[[], Click]) -> bool:
 
 
 def trouble() -> Trouble | None:
-    outage = _State.outage
-    return outage and Trouble(outage.cause, outage.since, len(outage.waiting), outage.lost)
+    if (outage := _State.outage) is None:
+        return None
+    return Trouble(outage.cause, outage.since, len(outage.waiting), outage.lost)
 
 
 def fold_soon() -> None:
@@ -125,7 +126,7 @@ def _commit(batch: _Batch) -> None:
 
 def _gather(batch: _Batch) -> None:
     """Poll the sockets again while that brings more clicks. A lone click waits for nothing."""
-    hub = gevent.get_hub()
+    hub: Any = gevent.get_hub()  # The stubs leave out half of its loop.
     for _ in range(MOST_POLLS):
         before = len(batch.clicks)
         with hub.loop.timer(0, priority=hub.loop.MINPRI) as after_one_poll:

@@ -224,8 +224,9 @@ def _entries_with(condition: str, entry_ids: Iterable[int]) -> set[int]:
 
 
 def _short_url(row: db.Row, unfolded: tuple[int, float] | None) -> ShortUrl:
-    values = dict(row) | {flag: bool(row[flag]) for flag in _FLAGS}
+    values: dict[str, Any] = dict(row) | {flag: bool(row[flag]) for flag in _FLAGS}
+    values["health"] = Health(row["health"])
     if unfolded:
         values["clicks"] += unfolded[0]
         values["last_click_at"] = max(row["last_click_at"] or 0, unfolded[1])
-    return ShortUrl(**values | {"health": Health(row["health"])})
+    return ShortUrl(**values)
