@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from store import click_sums, db
+from store.redirects import transaction_or_busy
 
 MOST_WAITING = 250  # More of a scope's clicks than this are summed.
 
@@ -36,47 +37,61 @@ def unfiled(after: int, up_to: int) -> list[int]:
 
 
 def mark_filed(up_to: int) -> None:
-    db.run("UPDATE click_filing SET filed_to = ?", [up_to])
+    with transaction_or_busy():
+        db.run("UPDATE click_filing SET filed_to = ?", [up_to])
 
 
 def file(ids: Sequence[int]) -> list[int]:
     """Index and count clicks, and tell whose they were."""
-    chosen = {"ids": db.array(ids)}
-    with db.transaction():
-        user_ids = _open_scopes(chosen)
-        db.run(f"INSERT INTO click_index SELECT k.scope, at, c.id FROM {_BOTH_SCOPES}", chosen)
-        counted = db.rows(
-            f"""UPDATE click_scopes SET waiting = waiting + later FROM (
-                SELECT k.scope AS touched, sum(at > k.summed_to) AS later FROM {_BOTH_SCOPES}
-                GROUP BY 1
-            ) WHERE scope = touched RETURNING scope, waiting""",
-            chosen,
+    # The clicks lie scattered over many pages, which a small copy spares us reading again.
+    db.run("CREATE TEMP TABLE IF NOT EXISTS filing (scope, at, click_id, late)")
+    with transaction_or_busy():
+        _copy(ids)
+        if strays := db.column("DELETE FROM filing WHERE late IS NULL RETURNING click_id"):
+            _open_scopes(strays)
+            _copy(strays)
+        db.run(
+            """INSERT INTO filing SELECT k.scope, at, click_id, at <= k.summed_to FROM filing
+            CROSS JOIN click_scopes own USING (scope)
+            CROSS JOIN click_scopes k ON k.scope = own.parent"""
         )
-        late = f"SELECT k.scope, c.id AS click_id FROM {_BOTH_SCOPES} WHERE at <= k.summed_to"
-        click_sums.add_clicks(late, chosen)
-        sum_waiting([scope for scope, waiting in counted if waiting > MOST_WAITING])
+        db.run("INSERT INTO click_index SELECT scope, at, click_id FROM filing")
+        db.run(
+            """UPDATE click_scopes SET waiting = waiting + added FROM (
+                SELECT scope AS touched, count(*) AS added FROM filing WHERE NOT late GROUP BY 1
+            ) WHERE scope = touched"""
+        )
+        click_sums.add_clicks("SELECT scope, click_id FROM filing WHERE late", ())
+        ripe = "SELECT DISTINCT scope FROM filing CROSS JOIN click_scopes USING (scope) WHERE waiting > ?"
+        sum_waiting(db.column(ripe, [MOST_WAITING]))
+        user_ids = db.column("SELECT DISTINCT -scope FROM filing WHERE scope < 0")
+        db.run("DELETE FROM filing")
     return user_ids
 
 
-def _open_scopes(chosen: dict[str, str]) -> list[int]:
-    """See that the clicks' scopes exist, and delete the clicks whose short URL is gone."""
-    owners = db.rows(
-        f"""SELECT short_url_id, (SELECT user_id FROM short_urls WHERE id = short_url_id)
-        FROM (SELECT DISTINCT short_url_id FROM {_CHOSEN})""",
+def _copy(ids: Sequence[int]) -> None:
+    """`late` tells that a click's time is summed already, and is NULL if it has no scope yet."""
+    db.run(
+        f"""INSERT INTO filing SELECT short_url_id, at, c.id, at <= summed_to
+        FROM {_CHOSEN} LEFT JOIN click_scopes ON scope = short_url_id""",
+        {"ids": db.array(ids)},
+    )
+
+
+def _open_scopes(ids: Sequence[int]) -> None:
+    """Make the scopes of these clicks, or delete the clicks if their short URL is gone."""
+    chosen = {"ids": db.array(ids)}
+    owned = f"{_CHOSEN} CROSS JOIN short_urls s ON s.id = short_url_id"
+    db.run(
+        f"""INSERT OR IGNORE INTO click_scopes (scope, parent)
+        SELECT s.id, -user_id FROM {owned} UNION SELECT -user_id, NULL FROM {owned}""",
         chosen,
     )
-    user_ids = {user_id for _, user_id in owners}
-    if None in user_ids:
-        db.run(
-            """DELETE FROM clicks WHERE id IN (SELECT value FROM json_each(:ids))
-            AND short_url_id NOT IN (SELECT id FROM short_urls)""",
-            chosen,
-        )
-        user_ids.remove(None)
-    scopes = [(scope, -user_id) for scope, user_id in owners if user_id is not None]
-    db.run_many("INSERT OR IGNORE INTO click_scopes (scope, parent) VALUES (?, ?)", scopes)
-    db.run_many("INSERT OR IGNORE INTO click_scopes (scope) VALUES (-?)", zip(user_ids))
-    return list(user_ids)
+    db.run(
+        """DELETE FROM clicks WHERE id IN (SELECT value FROM json_each(:ids))
+        AND short_url_id NOT IN (SELECT scope FROM click_scopes)""",
+        chosen,
+    )
 
 
 def sum_waiting(scopes: Sequence[int | None]) -> None:
