@@ -27,7 +27,7 @@ PRAGMAS = (
     "synchronous = NORMAL",  # With WAL, a commit survives a killed process.
     "foreign_keys = ON",
     "journal_size_limit = 16000000",
-    "analysis_limit = 400",
+    "cache_size = -8000",
 )
 
 
@@ -69,6 +69,7 @@ def _open() -> sqlite3.Connection:
     writer = connect(path())
     if not current:
         schema.migrate(writer)
+    writer.execute("PRAGMA temp_store = MEMORY")  # Triggers keep a journal for each statement.
     reader = connect(path())
     reader.execute("PRAGMA query_only = ON")
     writer.row_factory = reader.row_factory = sqlite3.Row
