@@ -71,7 +71,7 @@ class Planner:
                 record.tags = tag_rules.clean(record.tags)
                 fallbacks = [code.fallback_url for code in record.codes if code.fallback_url]
                 for target in [record.url, *fallbacks] if record.codes else ():
-                    codes.accept_target(target, self._origin)
+                    codes.refuse_own(target, self._origin)
                 read.append((row, record))
             except Refusal as refusal:
                 read.append((row, refusal))
