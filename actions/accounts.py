@@ -3,6 +3,8 @@
 import secrets
 import time
 
+import gevent
+
 from actions import credentials
 from clicks import filing
 from models import NotFound, Refusal, Role, User
@@ -10,6 +12,7 @@ from runtime import events
 from store import db, erasure, instance, keys, tickets, users
 from store.keys import Key
 
+ERASURE_WAIT = 3  # Seconds. The rest of a large account goes after the answer.
 MOST_KEYS = 100
 LONGEST_LABEL = 100
 USE_NOTED_EVERY = 60  # Seconds. A write for each call would slow the API down.
@@ -106,8 +109,7 @@ def delete(user: User) -> None:
         tickets.delete_issued_by(user.id)
         erasure.begin(user.id)
     events.disconnect(user.id)
-    erasure.finish(user.id)
-    filing.catch_up()  # Removes the clicks of the short URLs that went.
+    gevent.spawn(_erase, user.id).join(ERASURE_WAIT)
 
 
 def add_key(user: User, label: str = "", *, previews_only: bool = False) -> tuple[int, str]:
@@ -139,6 +141,11 @@ def use_key(secret: str) -> tuple[Key, User] | None:
     if time.time() - (key.last_used_at or 0) > USE_NOTED_EVERY:
         keys.note_use(key.id)
     return key, user
+
+
+def _erase(user_id: int) -> None:
+    erasure.finish(user_id)
+    filing.catch_up()  # Removes the clicks of the short URLs that went.
 
 
 def _by_login(name_or_email: str) -> User | None:

@@ -104,6 +104,11 @@ def test_the_api_takes_no_cookie(app, stranger):
     assert signed_in(app, "stranger").get("/api/v1/me").status_code == 401
 
 
+def test_what_needs_no_user_can_be_cached_whatever_the_cookie(app, stranger):
+    with signed_in(app, "stranger").get("/static/logo.svg") as answer:
+        assert "Cookie" not in answer.vary
+
+
 def test_a_preview_key_previews_and_lends_no_rights_to_a_public_route(app, owner):
     client, headers = visitor(app), bearer(accounts.add_key(owner, previews_only=True)[1])
     answer = client.post("/api/v1/preview?url=example.com", data=html("Hi"), headers=headers)

@@ -6,7 +6,6 @@ Pages know a user by the session cookie, and the API by its key alone.
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import flask_login
 from flask import Flask, current_app, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
@@ -23,16 +22,7 @@ View = TypeVar("View", bound=Callable[..., Any])
 NEW_GUESTS_A_MINUTE = 10
 
 
-class SignedIn(flask_login.UserMixin):  # type: ignore[misc]
-    def __init__(self, user: User) -> None:
-        self.user = user
-        self.id = user.session_token
-
-
 def install(app: Flask) -> None:
-    manager = flask_login.LoginManager(app, add_context_processor=False)
-    manager.session_protection = None
-    manager.user_loader(_resume)
     app.before_request(_admit)
     for function in (visitor, allows, joining.signup_is_open):
         app.add_template_global(function)
@@ -72,19 +62,19 @@ def allows(feature: Feature) -> bool:
 def sign_in(account: User) -> None:
     session.clear()
     session.permanent = True
-    flask_login.login_user(SignedIn(account))
+    session["token"] = account.session_token
     g.user = account
 
 
-def _resume(token: str) -> SignedIn | None:
-    found = users.by_session(token)
-    return SignedIn(found) if found and (settings.get().guests or not found.is_guest) else None
+def _resume() -> User | None:
+    found = users.by_session(session["token"]) if "token" in session else None
+    return found if found and (settings.get().guests or not found.is_guest) else None
 
 
 def _identify() -> User | None:
     credentials = request.authorization
     if credentials is None or credentials.type != "bearer":
-        return None if addresses.is_api() else getattr(flask_login.current_user, "user", None)
+        return None if addresses.is_api() else _resume()
     found = accounts.use_key(credentials.token or "")
     if found is None:
         return None
