@@ -62,7 +62,8 @@ def file(ids: Sequence[int]) -> list[int]:
             ) WHERE scope = touched"""
         )
         click_sums.add_clicks("SELECT scope, click_id FROM filing WHERE late", ())
-        ripe = "SELECT DISTINCT scope FROM filing CROSS JOIN click_scopes USING (scope) WHERE waiting > ?"
+        ripe = """SELECT scope FROM click_scopes
+            WHERE scope IN (SELECT scope FROM filing) AND waiting > ?"""
         sum_waiting(db.column(ripe, [MOST_WAITING]))
         user_ids = db.column("SELECT DISTINCT -scope FROM filing WHERE scope < 0")
         db.run("DELETE FROM filing")

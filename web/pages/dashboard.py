@@ -11,6 +11,7 @@ from web import auth
 from web.pages import viewer
 
 CHARTED_CAUSES = 3
+CAUSE_COLOURS = ("failed", "third", "second", "fourth")
 CAUSES = {
     "bad_response": "Corrupt answer",
     "certificate": "Untrusted certificate",
@@ -74,14 +75,14 @@ def _page(*, instance: bool) -> str:
     )
 
 
-def _cause_series(found: Dashboard, causes: list[str]) -> list[tuple[str, list[int]]]:
+def _cause_series(found: Dashboard, causes: list[str]) -> list[tuple[str, list[int], str]]:
     """The commonest causes over time, and the rest together."""
     groups = {_name(cause): [cause] for cause in causes[:CHARTED_CAUSES]}
     if rest := causes[CHARTED_CAUSES:]:
         groups["Other causes"] = rest
     return [
-        (name, [sum(step.causes.get(cause, 0) for cause in group) for step in found.fetch_steps])
-        for name, group in groups.items()
+        (name, [sum(step.causes.get(c, 0) for c in group) for step in found.fetch_steps], colour)
+        for (name, group), colour in zip(groups.items(), CAUSE_COLOURS, strict=False)
     ]
 
 
