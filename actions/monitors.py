@@ -6,6 +6,7 @@ from typing import Any
 
 import urls
 from actions import alerts, entries, monitor_rules, plans
+from clicks import filing
 from models import NotFound, Refusal, Status, User, Window
 from monitors import runs, schedule, service
 from runtime import events
@@ -81,6 +82,7 @@ def check_target(user: User, short_url: ShortUrl) -> Monitor:
 
 
 def troubles(user: User, window: Window) -> tuple[list[watches.Trouble], int]:
+    filing.catch_up()
     return db.slow(watches.troubles, user.id, window, time.time())
 
 
