@@ -12,6 +12,7 @@ from extract.text import tidy
 from linkchecks.scheduler import check_all
 from models import LinkKind, Render, Status, User, Verdict
 from monitors import cards, outage, picking
+from monitors.pace import PatientClient
 from monitors.sight import Image, Links, Sight
 from parsing import Document
 from probe import client, page, rendering
@@ -45,7 +46,7 @@ def look(monitor: Monitor, user: User) -> Sight:
         return replace(sight, unread="It is not an HTML page, so only `down` applies.")
     if Kind.PREVIEW_CHANGED in kinds:
         known = monitor.memory.get(Kind.PREVIEW_CHANGED, {}).get("image")
-        card = cards.read(client.shared(), loaded.response, document, known and Image(**known))
+        card = cards.read(PatientClient(), loaded.response, document, known and Image(**known))
         sight = replace(sight, card=card)
     if Kind.SELECTOR in kinds:
         sight = replace(sight, picks=picks(document, monitor.rules))
@@ -59,7 +60,7 @@ def load(url: str, *, content: bool) -> tuple[Judgement, Page | None]:
     """The link checker's verdict after one try, and the page if it is wanted and up."""
     address, _, fragment = url.partition("#")
     need = Need.PAGE if content else Need.PLACES if fragment else Need.GLANCE
-    checker = Checker(client.shared(), settings.get().page_timeout)
+    checker = Checker(PatientClient(), settings.get().page_timeout)
     visit = checker.visit(address, LinkKind.ANCHOR, need)
     judgement = visit.of(url)
     if judgement.verdict is not Verdict.OK or visit.response is None:
@@ -94,7 +95,7 @@ def _links(monitor: Monitor, loaded: Page, document: Document) -> Links:
     found = compute(loaded.response, find_links, document)
     wanted = [link for link in found if urls.is_web(link.url) and link.url not in ignored]
     checked = wanted[: usage.take(monitor.user_id, "link_checks", min(len(wanted), MOST_LINKS))]
-    arrived = dict(check_all(client.shared(), checked))
+    arrived = dict(check_all(PatientClient(), checked))
     judged = {link.url: arrived[link] for link in checked}
     broken = {url: each for url, each in judged.items() if each.verdict is Verdict.BROKEN}
     excused = outage.cut_off(broken, monitor.url)

@@ -63,8 +63,9 @@ def _post(message: Message, url: str, secret: str, now: float) -> None:
         raise Undelivered(error.message) from None
     if not 200 <= response.status < 300:
         words = "" if "html" in response.media_type else response.body.decode(errors="replace")
-        reason = f"The receiver answered {response.status_line}. {tidy(words, 150)}"
-        raise Undelivered(reason.strip(), response.retry_after)
+        quote = f": “{tidy(words, 150)}”" if words.strip() else ""
+        reason = f"The receiver answered {response.status_line}{quote}."
+        raise Undelivered(reason, response.retry_after)
 
 
 def _mail(message: Message, user: User) -> None:
@@ -101,6 +102,9 @@ def _notify(message: Message, url: str, user: User) -> None:
         raise Undelivered("Only admins can send to Apprise URLs.")
     service = apprise.Apprise(url, asset=apprise.AppriseAsset(async_mode=False))
     title = messages.inert(message.subject)
+    # Its warnings give the cause. They may name secrets, so only their owner gets them.
+    logging.getLogger("apprise").setLevel(logging.WARNING)
+    logging.getLogger("apprise").propagate = False
     complaints: list[str] = []
     sent = service.notify(
         message.chat_body,

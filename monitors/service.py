@@ -12,16 +12,15 @@ import gevent
 from gevent.event import Event
 
 import urls
-from monitors import delivery, runs
+from monitors import delivery, pace, runs
 from monitors.lanes import Lanes
-from probe import checker, hosts
+from probe import hosts
 from store import deliveries, monitors
 from store.monitors import Monitor
 
 log = logging.getLogger(__name__)
 
 TICK = 1.0
-_STEP, _STEPS_OF_GIVING_WAY = 0.005, 20
 
 
 def _run(monitor_id: int) -> None:
@@ -44,9 +43,10 @@ _greenlets: list[gevent.Greenlet] = []  # type: ignore[type-arg]
 
 def start(busy: Callable[[], bool]) -> None:
     """`busy` tells whether live work is under way."""
+    pace.Live.busy = busy
     _greenlets[:] = [
-        gevent.spawn(_runs.serve, partial(_give_way, busy)),
-        gevent.spawn(_deliveries.serve, partial(gevent.sleep, _STEP)),
+        gevent.spawn(_runs.serve, _between_runs),
+        gevent.spawn(_deliveries.serve, partial(gevent.sleep, 0.005)),
         gevent.spawn(_poll, monitors.due, _runs, Event()),
         gevent.spawn(_poll, deliveries.due, _deliveries, _outbox_changed),
     ]
@@ -81,12 +81,6 @@ def _poll(due: Callable[[float], Iterable[tuple[str, int]]], lanes: Lanes, wake:
         wake.wait(TICK)
 
 
-def _give_way(busy: Callable[[], bool]) -> None:
-    """Start runs only as fast as they are worked off, and few while someone is waiting."""
+def _between_runs() -> None:
     gevent.sleep(0.001)
-    with checker.cpu_turn:
-        pass
-    for _ in range(_STEPS_OF_GIVING_WAY):
-        if not busy():
-            return
-        gevent.sleep(_STEP)
+    pace.give_way()

@@ -51,14 +51,12 @@ def watched(entry_id: int, most: int) -> list[ShortUrl]:
 
 def set_health(entry_id: int, health: Health, diverted: bool) -> list[int]:
     """Gives the ids of the short URLs that this changed."""
-    changed = db.column(
-        f"""UPDATE short_urls AS s SET health = :health, diverted = :diverted
-            WHERE entry_id = :entry AND {_WATCHED} AND (health, diverted) != (:health, :diverted)
-            RETURNING id""",
-        {"entry": entry_id, "health": health, "diverted": diverted},
-    )
-    short_urls.forget(changed)
-    return changed
+    change = f"""UPDATE short_urls AS s SET health = :health, diverted = :diverted
+                 WHERE entry_id = :entry AND {_WATCHED}"""
+    params = {"entry": entry_id, "health": health, "diverted": diverted}
+    turned = db.column(f"{change} AND diverted != :diverted RETURNING id", params)
+    short_urls.forget(turned)  # Health alone changes no redirect, so their caches can stay.
+    return turned + db.column(f"{change} AND health != :health RETURNING id", params)
 
 
 def count_broken(user_id: int, now: float) -> int:

@@ -10,7 +10,8 @@ from monitors import amounts, picking, schedule
 
 SHOP = """<html lang="en"><meta name="sku" content="A-1"><body>
 <h1>Kettle</h1><p class="price now">$1,<b>299</b>.00<script>var x = 5</script></p>
-<ul id="facts"><li>Steel</li><li class="a">Two <i>litres</i></li><li><a href="/more">More</a></li></ul>
+<ul id="facts"><li>Steel</li><li class="a">Two <i>litres</i></li>
+<li><a href="/more">More</a></li></ul>
 <table><tr><th>Stock</th><td>7</td></tr><tr><th>Weight</th><td>2</td></tr></table>"""
 
 

@@ -70,7 +70,9 @@ def test_values_are_charted_and_exported_as_text(web, owner, site):
 def test_the_form_works_without_script_and_keeps_what_was_typed(web, site):
     site["/"] = html(body='<p class="price">1.299,00 €</p>')
     form = {"url": site.url(), "every": 3600, "css": ".price", "attribute": "", "test": "below"}
-    assert "<b>1,299</b>" in web.post("/app/monitors/new", data=form | {"value": "", "try": ""}).text
+    assert (
+        "<b>1,299</b>" in web.post("/app/monitors/new", data=form | {"value": "", "try": ""}).text
+    )
     refused = web.post("/app/monitors/new", data=form | {"value": "cheap"})
     assert refused.status_code == 422 and 'value="cheap"' in refused.text
     assert web.post("/app/monitors/new", data=form | {"value": "1000"}).status_code == 303
@@ -101,7 +103,9 @@ def test_schedules_deliveries_and_the_fallback_survive_kill_9(server, api, site)
     site["/hook"] = Reply(gate=(gate := threading.Event()))
     given = {"url": site.article(), "webhook_url": site.url("/hook")}
     made = api.post("monitors?wait=20", json=given).json()
-    short = api.post("short-urls?wait=20", json={"url": made["url"], "fallback_url": site.url("/b")})
+    short = api.post(
+        "short-urls?wait=20", json={"url": made["url"], "fallback_url": site.url("/b")}
+    )
     site["/article"] = Reply("Gone", 404)
     for _ in range(2):
         api.post(f"short-urls/{short.json()['code']}/check?wait=20")

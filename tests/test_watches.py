@@ -101,7 +101,9 @@ def test_broken_targets_are_ranked_by_recent_clicks(clock, web, site, shorten, o
     db.run("UPDATE short_urls SET clicks = 1000 WHERE code = ?", [codes[0]])
     click = {"ip": "192.0.2.1", "user_agent": "Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0"}
     at = web.get(f"/api/v1/short-urls/{codes[1]}").json["created_at"]
-    web.post(f"/api/v1/short-urls/{codes[1]}/clicks", json={"clicks": [click | {"id": "1", "at": at}]})
+    web.post(
+        f"/api/v1/short-urls/{codes[1]}/clicks", json={"clicks": [click | {"id": "1", "at": at}]}
+    )
     found, _ = monitors.troubles(owner, Window())
     assert [(each.short_url.code, each.recent_clicks) for each in found] == [
         (codes[1], 1),
