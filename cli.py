@@ -37,12 +37,14 @@ class Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        from sqlite3 import OperationalError
+
         from models import FetchError, Refusal
         from settings import SettingError
 
         try:
             return super().invoke(ctx)
-        except (FetchError, Refusal, SettingError) as problem:
+        except (FetchError, Refusal, SettingError, OperationalError) as problem:
             click.echo(f"Error: {problem}", err=True)
             ctx.exit(2)
 

@@ -3,9 +3,12 @@
 The hooks import the app late: only the worker may load it, after gevent's patching.
 """
 
+import os
 import resource
 import signal
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +23,8 @@ control_socket_disable = True
 forwarded_allow_ips = ""  # LINKLOUPE_TRUSTED_PROXIES decides, and loopback earns no trust.
 loglevel = "warning"
 errorlog = "-"
+
+_parent = os.getppid()  # Litestream, if there is a replica.
 
 
 def on_starting(server: Any) -> None:
@@ -40,6 +45,7 @@ def post_worker_init(worker: Any) -> None:
     import gevent
 
     import app
+    import settings
 
     def drain(number: int, frame: Any) -> None:
         worker.handle_exit(number, frame)
@@ -47,4 +53,17 @@ def post_worker_init(worker: Any) -> None:
 
     sys.setswitchinterval(0.0002)  # The CPU thread hands the interpreter back to requests sooner.
     app.start(*worker.sockets[0].getsockname()[:2])
-    signal.signal(signal.SIGTERM, drain)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, drain)
+    if settings.get().replica_url:
+        gevent.spawn(_stop_without_litestream, worker)
+
+
+def _stop_without_litestream(worker: Any) -> None:
+    """Serving on would look healthy while nothing is replicated; a supervisor restarts both."""
+    with suppress(ProcessLookupError):
+        while True:
+            os.kill(_parent, 0)
+            time.sleep(1)
+    worker.log.error("Litestream has gone, so the server stops")
+    os.kill(worker.ppid, signal.SIGTERM)

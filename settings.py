@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
 from functools import cache
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
@@ -95,7 +96,10 @@ ADDRESS = Kind(_address, "an address such as https://cdn.example.com")
 ORIGIN = Kind(_origin, "an address without a path, such as https://go.example.com")
 DOMAINS = _list(_domain, "domains with commas between, such as example.com,example.org")
 NETWORKS = _list(lambda text: ip_network(text, strict=False), "ranges such as 127.0.0.0/8,::1")
-REDIS = _matching(r"(rediss?|unix)://.+", "an address such as redis://host:6379/0")
+REDIS = _matching(
+    r"rediss?://([^/?#@]*@)?([\w.-]+|\[[\w:]+\])(:\d+)?([/?][^@]*)?|unix://.+",
+    "an address such as redis://:password@host:6379/0, with any / ? # @ in the password encoded",
+)
 REPLICA = _matching(r"\w+://.+", "an address such as s3://bucket/linkloupe")
 SECRET = _matching(r".{16,}", "at least 16 characters long")
 OBJECT = Kind(lambda text: {**json.loads(text)}, "a JSON object")
@@ -223,6 +227,15 @@ def load(environment: Mapping[str, str | None]) -> Settings:
                 given = "" if kind.secret else f" is {text!r}, but"
                 raise SettingError(f"{name}{given} must be {kind.expected}.") from None
     return Settings(**values)
+
+
+def refuse_unknown_names() -> None:
+    """A misspelt name would leave its setting at the default without a word."""
+    known = [setting.name.upper() for setting in fields(Settings)]
+    for name in environment():
+        if name.startswith(PREFIX) and (own := name.removeprefix(PREFIX)) not in known:
+            for meant in get_close_matches(own, known, n=1, cutoff=0.85):
+                raise SettingError(f"{name} is not a setting. Did you mean {PREFIX}{meant}?")
 
 
 def environment() -> dict[str, str | None]:

@@ -1,6 +1,7 @@
 """`linkloupe serve`: become gunicorn, with the project's configuration."""
 
 import os
+import socket
 import sys
 from pathlib import Path
 
@@ -25,9 +26,11 @@ DEFAULT_PORT = 8000
 def command(host: str, port: int) -> None:
     """Run the whole app."""
     config = settings.get()
+    settings.refuse_unknown_names()
     plans.named()  # Like any wrong setting, wrong plans stop the start here.
     _refuse_a_disk_that_is_wiped(config)
     folder.lock()
+    _refuse_a_busy_port(host, port)
     if config.replica_url:
         replica.restore()
     _prepare_database(config)
@@ -47,6 +50,17 @@ def _refuse_a_disk_that_is_wiped(config: settings.Settings) -> None:
             "A dyno's disk is wiped daily, and with it every short URL. Set LINKLOUPE_REPLICA_URL "
             "to keep the database, or LINKLOUPE_EPHEMERAL=true for a throwaway demo."
         )
+
+
+def _refuse_a_busy_port(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        message = (
+            f"Cannot listen there: {error.strerror}. Choose another --port (or PORT) or --host."
+        )
+        raise Refusal("cannot_listen", message) from None
 
 
 def _prepare_database(config: settings.Settings) -> None:

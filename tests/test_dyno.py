@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import pytest
 import requests
 from moto.server import ThreadedMotoServer
 
-from tests.support.server import PASSWORD, ROOT, Api, Server, free_port
+from tests.support.server import PASSWORD, ROOT, Api, Server, eventually, free_port
 
 # Tests listen on loopback alone.
 WEB = re.search(r"web: (.*)", (ROOT / "Procfile").read_text())[1].replace("0.0.0.0", "127.0.0.1")
@@ -59,9 +58,10 @@ def refusal(dyno):
 
 
 def shut_down_and_wipe(dyno):
-    os.killpg(dyno.process.pid, signal.SIGTERM)  # Heroku signals every process.
-    dyno.process.wait(25)
-    shutil.rmtree(dyno.folder / "data")
+    if dyno.process.poll() is None:
+        os.killpg(dyno.process.pid, signal.SIGTERM)  # Heroku signals every process.
+        dyno.process.wait(25)
+    return (dyno.folder / "data").rename(dyno.folder / f"old-{time.monotonic_ns()}")
 
 
 def test_everything_survives_a_wiped_disk(dyno, replica_url, site):
@@ -80,16 +80,28 @@ def test_everything_survives_a_wiped_disk(dyno, replica_url, site):
     for _ in range(5):
         requests.get(dyno.url(f"/{short['code']}"), headers=PERSON, allow_redirects=False)
 
-    shut_down_and_wipe(dyno)
+    stale = shut_down_and_wipe(dyno)
     dyno.start(COMMAND, ROOT)
     assert api.get("entries/1").json()["preview"] == entry["preview"]
     assert requests.get(entry["preview"]["images"][0]["url"]).content == image
     assert api.get(f"short-urls/{short['code']}").json()["clicks"] == 5
     assert "Growing tomatoes" in browser.get(dyno.url("/")).text
+    api.post("short-urls", json={"url": site.url("/later"), "fetch": False})
 
     shut_down_and_wipe(dyno)
     dyno.add_user("other")  # A database that did not come from the replica.
-    assert "would be overwritten" in refusal(dyno)
+    assert "holds another database" in refusal(dyno)
+    shut_down_and_wipe(dyno)
+    stale.rename(dyno.folder / "data")
+    assert "holds later changes" in refusal(dyno)
+
+
+def test_the_server_stops_if_litestream_dies_and_starts_again_on_its_disk(dyno, replica_url):
+    dyno.env["LINKLOUPE_REPLICA_URL"] = replica_url
+    dyno.start(COMMAND, ROOT).process.kill()
+    dyno.process.wait()
+    eventually(lambda: "Litestream has gone" in dyno.log)
+    assert requests.get(dyno.start(COMMAND, ROOT).url("/health")).ok
 
 
 def test_a_replica_that_cannot_be_read_starts_nothing(dyno, replica_url):

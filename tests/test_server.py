@@ -1,6 +1,8 @@
 """The real process: concurrency, the socket, and being killed."""
 
 import json
+import os
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -58,6 +60,12 @@ def test_the_socket_tells_only_the_owner_and_does_not_delay_a_stop(server, api, 
     assert "graceful timeout" not in server.log
 
 
+def test_ctrl_c_stops_it_quietly(server):
+    os.killpg(server.process.pid, signal.SIGINT)
+    assert server.process.wait(30) == 0
+    assert "Traceback" not in server.log
+
+
 def test_a_foreign_origin_cannot_open_the_socket(server, api):
     with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
         listen(server, api, origin="http://127.0.0.1:1")
@@ -65,6 +73,8 @@ def test_a_foreign_origin_cannot_open_the_socket(server, api):
 
 
 def test_a_wrong_setting_stops_the_start_with_its_name_and_the_fix(server):
+    server.env["LINKLOUPE_BASEURL"] = "https://go.example"
+    assert "Did you mean LINKLOUPE_BASE_URL?" in server.run("serve").stderr
     server.env["LINKLOUPE_PAGE_TIMEOUT"] = "soon"
     refused = server.run("serve")
     assert refused.returncode == 2

@@ -65,7 +65,7 @@ def _describe(problems: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
 
 
 def _database_error(error: sqlite3.OperationalError) -> Response:
-    log.error("The database failed", exc_info=error)
+    log.error("The database failed in %s: %s", request.endpoint, error)
     message = f"The database failed ({error}), so nothing was changed."
     return answer(Refusal("database_unavailable", message, 503))
 

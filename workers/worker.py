@@ -34,7 +34,7 @@ class Worker:
             if reached and not before:
                 log.info("Worker %s is connected to Redis", self.name)
             elif not reached and before is not False:
-                log.warning("Redis cannot be reached at LINKLOUPE_REDIS_URL; trying again")
+                log.warning("Redis cannot be reached, or refuses the password; trying again")
             self.stopping.wait(HEARTBEAT)
         runner.stop_flag.set()
         self._report(leaving=True)
