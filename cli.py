@@ -50,5 +50,6 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="linkloupe")
 def main() -> None:
     """Linkloupe: previews, audits, link checks, short URLs and monitors."""

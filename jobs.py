@@ -13,6 +13,7 @@ from gevent.lock import Semaphore
 from huey import crontab
 
 import settings
+import urls
 from clicks import filing, recorder
 from linkchecks import runner as link_runner
 from models import FetchError, Render, Snapshot, Status
@@ -179,8 +180,10 @@ def _announce(snapshot_id: int) -> None:
     ended = not snapshot.status.running
     toast = _toast(snapshot) if ended and not snapshots.in_backlog(snapshot_id) else {}
     if ended:
-        log.info("Snapshot %d is %s", snapshot_id, snapshot.status)
-        outcomes[snapshot.failure.code if snapshot.failure else "ready"] += 1
+        outcome = snapshot.failure.code if snapshot.failure else "ready"
+        outcomes[outcome] += 1
+        # Only the host: the rest of an address may be a secret.
+        log.info("Snapshot %d of %s: %s", snapshot_id, urls.host(snapshot.url), outcome)
     for entry_id, user_id in entries.follow(snapshot_id):
         events.publish(user_id, f"entry:{entry_id}", status=snapshot.status, **toast)
         if ended:

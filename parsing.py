@@ -14,25 +14,13 @@ from lxml import etree
 from pyquery import PyQuery
 from w3lib.encoding import html_to_unicode
 
+import html_tree
 import urls
 
 Element: TypeAlias = etree._Element
 Node: TypeAlias = dict[str, Any]
 
-MOST_TAGS = 500_000  # Far beyond a real page; each costs about 150 bytes of tree.
-
 _DECLARING_TAGS = ("base", "link", "meta", "script", "template", "title")
-_DEEPEST = 2048
-_LAYOUT_TAG = re.compile(
-    rb"</?(?!(?:a|area|audio|base|body|button|embed|form|h[1-6]|head|html|i?frame|img|input"
-    rb"|link|meta|noscript|p|script|source|style|svg|template|textarea|time|title|video)[\s/>])"
-    rb"[a-z][^<>]*+>",
-    re.IGNORECASE,
-)
-_LONG_TAG = 4096
-_MANY_ATTRIBUTES = re.compile(
-    rb"""<[a-zA-Z][^\s/]*+(?:[\s/]*+[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s"']\S*+))?+){500}"""
-)
 _JSON = json.JSONDecoder(strict=False)
 _JSON_START = re.compile(r"\{|(?<!CDATA)\[(?=\s*+\{)")
 _TRAILING_COMMA = re.compile(r",(?=\s*+[]}])")
@@ -139,21 +127,11 @@ def parse(body: bytes, url: str, content_type: str | None = None) -> Document:
     """Read any bytes as HTML. Never raises."""
     encoding, text = html_to_unicode(content_type, body, url=url)
     source = body if encoding == "utf-8" and "\ufffd" not in text else text.encode(errors="replace")
-    return Document(url, text, encoding, _tree(source))
+    return Document(url, text, encoding, html_tree.build(source))
 
 
 def inside(element: Element, *tags: str) -> bool:
     return next(element.iterancestors(*tags), None) is not None
-
-
-def _tree(source: bytes) -> Element:
-    if len(source) > 3 * MOST_TAGS and source.count(b"<") > MOST_TAGS:
-        source = source[: _nth_tag(source, MOST_TAGS)]
-    source = _without_excess_attributes(source)
-    root = _read(source)
-    if _stopped_by_depth(root):
-        root = _read(_LAYOUT_TAG.sub(b" ", source))
-    return root
 
 
 def _declarations(root: Element) -> dict[str, list[Element]]:
@@ -165,58 +143,6 @@ def _declarations(root: Element) -> dict[str, list[Element]]:
     for template in reversed(inert):
         del template[:]
     return _declarations(root) if inert else found
-
-
-def _read(source: bytes) -> Element:
-    parser = etree.HTMLParser(
-        encoding="utf-8",
-        huge_tree=True,
-        remove_comments=True,
-        remove_pis=True,
-        collect_ids=False,
-    )
-    root: Element | None = etree.fromstring(source, parser)
-    if root is None:
-        return etree.Element("html")
-    body = next(root.iterchildren("body"), root)
-    # A browser reads on after </html>, where libxml2 starts another tree.
-    for rest in list(root.itersiblings("html")):
-        rest.tag = "div"
-        body.append(rest)
-    return root
-
-
-def _nth_tag(source: bytes, n: int) -> int:
-    position = -1
-    for _ in range(n + 1):
-        position = source.find(b"<", position + 1)
-    return position
-
-
-def _without_excess_attributes(source: bytes) -> bytes:
-    """libxml2 takes quadratic time over one tag's attributes, so very long tags are cut short."""
-    kept, kept_from, end = [], 0, 0
-    for probe in range(0, len(source), _LONG_TAG):
-        if probe < end:
-            continue
-        end = source.find(b">", probe)
-        if end < 0:
-            end = len(source)
-        if end - probe < _LONG_TAG:
-            continue
-        start = source.rfind(b"<", source.rfind(b">", 0, probe) + 1, end)
-        if start >= 0 and (enough := _MANY_ATTRIBUTES.match(source, start, end)):
-            kept.append(source[kept_from : enough.end()])
-            kept_from = end
-    return b"".join([*kept, source[kept_from:]])
-
-
-def _stopped_by_depth(root: Element) -> bool:
-    """libxml2 gives up at its depth limit, which leaves the last element that deep."""
-    last, depth = root, 1
-    while (child := next(last.iterchildren(reversed=True), None)) is not None:
-        last, depth = child, depth + 1
-    return depth >= _DEEPEST
 
 
 def _json_ld_nodes(source: str) -> Iterator[Node]:

@@ -12,7 +12,7 @@ MAX_LENGTH = 4096
 WEB_SCHEMES = ("http://", "https://")
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):", re.IGNORECASE)
-_HOST_AND_PORT = re.compile(r"[^/?#:]+:\d+(?:[/?#]|$)")
+_HOST_AND_PORT = re.compile(r"(?!(?:tel|sms|fax|javascript|data):)[^/?#:]+:\d+(?:[/?#]|$)", re.I)
 _CREDENTIALS = re.compile(r"(?!mailto:|sips?:|xmpp:)[^/?#:]+:[^/?#]*@", re.IGNORECASE)
 _WRAPPERS = {"<": ">", '"': '"', "'": "'", "“": "”", "«": "»"}
 _INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
@@ -33,7 +33,8 @@ def normalise(typed: str) -> str:
         ) from None
     if url.username or url.password:
         raise Refusal(
-            "url_credentials", "The address holds a user name or password. Remove those credentials."
+            "url_credentials",
+            "The address holds a user name or password. Remove those credentials.",
         )
     if "" in url.hostname.removesuffix(".").split("."):
         raise Refusal("url_invalid", "That is not a valid web address: its host has a stray dot.")

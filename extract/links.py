@@ -1,6 +1,7 @@
 """The addresses that a page refers to, resolved as a browser resolves them."""
 
 import re
+import sys
 from collections.abc import Iterator
 from itertools import islice
 
@@ -10,6 +11,7 @@ from models import Link, LinkKind
 from parsing import Document, Element
 
 LIMIT = 50_000
+MOST_CHARACTERS = 20_000_000  # In all of a page's addresses: a long base multiplies short links.
 TEXT_LENGTH = 200
 
 _MOST_IN_SRCSET = 100
@@ -31,11 +33,12 @@ _RESOURCE_TAGS = (*_SOURCES, "img", "input", "link", "script", "source", "video"
 def links(document: Document) -> list[Link]:
     """Distinct addresses: anchors in page order, then images, then the rest.
 
-    Gives at most LIMIT + 1, so that the caller can tell that the list was cut.
+    It stops just past either limit, so that `notices` can tell that the list was cut.
     """
     own_site = urls.site(document.url)
     found: dict[str, Link] = {}
     resolved: dict[str, str | None] = {}
+    room = MOST_CHARACTERS
     for element, reference, kind in _references(document):
         if reference not in resolved:
             resolved[reference] = _address(document, reference)
@@ -46,11 +49,20 @@ def links(document: Document) -> list[Link]:
         if known is None:
             internal = urls.is_web(url) and _site(url) == own_site
             found[url] = Link(url, _label(element), kind, internal)
-            if len(found) > LIMIT:
+            room -= len(url)
+            if len(found) > LIMIT or room < 0:
                 break
         elif not known.text and kind is LinkKind.ANCHOR and (label := _label(element)):
             found[url] = Link(url, label, known.kind, known.internal)
     return list(found.values())
+
+
+def notices(found: list[Link]) -> list[str]:
+    if len(found) > LIMIT:
+        return [f"The page has over {LIMIT:,} links, and only that many are kept."]
+    if sum(len(link.url) for link in found) > MOST_CHARACTERS:
+        return [f"The page's links are so long that only the first {len(found):,} are kept."]
+    return []
 
 
 def srcset(value: str) -> list[str]:
@@ -116,7 +128,7 @@ def _address(document: Document, reference: str) -> str | None:
     if reference.strip() in ("", "#"):  # A button in an anchor's clothes.
         return None
     url = document.resolve(reference)
-    return None if url is None or url.startswith(_NOT_ADDRESSES) else url
+    return None if url is None or url.startswith(_NOT_ADDRESSES) else sys.intern(url)
 
 
 def _site(url: str) -> str:

@@ -2,15 +2,18 @@
 
 import os
 import shutil
+from functools import partial
 
 import pytest
 from flask.testing import FlaskClient
 from gevent.lock import Semaphore
 from hypothesis import settings as hypothesis_settings
+from jinja2 import FileSystemBytecodeCache
+from werkzeug.security import generate_password_hash
 
 import jobs
 import settings
-from actions import accounts
+from actions import accounts, credentials
 from app import create_app
 from probe import browser as renderer
 from probe import client
@@ -63,6 +66,8 @@ def instance(tmp_path, monkeypatch, configure):
     for name in [name for name in os.environ if name.startswith(settings.PREFIX)]:
         monkeypatch.delenv(name)
     configure(data_dir=tmp_path / "instance", allow_networks="127.0.0.0/8")
+    cheap_hash = partial(generate_password_hash, method="scrypt:16:8:1")
+    monkeypatch.setattr(credentials, "generate_password_hash", cheap_hash)
     monkeypatch.setattr(jobs, "backlog_lanes", Semaphore(1))
     yield
     renderer.stop()
@@ -81,9 +86,15 @@ def run_jobs():
     return run
 
 
+@pytest.fixture(scope="session")
+def compiled_templates(tmp_path_factory):
+    return FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
+
+
 @pytest.fixture
-def app():
+def app(compiled_templates):
     built = create_app()
+    built.jinja_env.bytecode_cache = compiled_templates
     built.testing = True
     return built
 

@@ -25,7 +25,7 @@ LAYERS = [
     {"probe", "store"},
     {"extract"},
     {"parsing"},
-    {"runtime"},
+    {"runtime", "html_tree"},
     {"urls"},
     {"settings", "models"},
 ]

@@ -40,6 +40,7 @@ def test_what_people_paste_becomes_the_address_they_meant(typed, meant):
         ("ftp://example.com/", "url_scheme"),
         ("JavaScript:alert(1)", "url_scheme"),
         ("mailto:someone@example.com", "url_scheme"),
+        ("tel:911", "url_scheme"),
         ("file:///etc/hosts", "url_scheme"),
         ("ftp://name:secret@example.com/", "url_scheme"),
         ("https://name:secret@example.com/", "url_credentials"),

@@ -12,7 +12,7 @@ INERT_POLICY = "sandbox; default-src 'none'"  # For content that came from someo
 CORS_HEADERS = {
     "Access-Control-Allow-Origin": "*",
     "Access-Control-Allow-Headers": "Authorization, Content-Type",
-    "Access-Control-Allow-Methods": "GET, POST, PATCH, DELETE",
+    "Access-Control-Allow-Methods": "GET, POST, PUT, PATCH, DELETE",
     "Access-Control-Expose-Headers": "Retry-After, Content-Disposition",
     "Access-Control-Max-Age": "7200",
 }

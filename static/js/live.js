@@ -44,6 +44,12 @@
       .forEach(refresh);
   }
 
+  // A refused socket does not say why; a plain request does.
+  async function leaveIfSignedOut() {
+    const answer = await fetch(location.href, { method: "HEAD", redirect: "manual" });
+    if (answer.type === "opaqueredirect") location.reload();
+  }
+
   function connect() {
     const offline = document.getElementById("offline");
     const socket = new WebSocket(`${location.origin.replace("http", "ws")}/app/live`);
@@ -56,6 +62,7 @@
     socket.onclose = () => {
       delete document.documentElement.dataset.connected;
       offline.hidden = failures === 0; // One failure may only be this page being left.
+      if (failures > 0) leaveIfSignedOut().catch(() => {});
       setTimeout(connect, Math.min(5000, 250 * 2 ** failures++) * (0.75 + Math.random() / 2));
     };
   }

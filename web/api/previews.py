@@ -3,17 +3,17 @@
 from typing import Any
 
 from flask import request
-from marshmallow import Schema, fields
+from marshmallow import Schema, fields, validate
 
 from actions import previews
 from models import Preview, Refusal, Render
+from probe.page import MAX_BYTES
 from web import auth, limits
 from web.api.entry_shapes import PreviewSchema, show_preview
 from web.api.shapes import LONGEST_WAIT, Routes, WaitArgs
 
 blueprint = Routes("previews", __name__, description="A preview in one call.")
 
-PAGE_BYTES = 10_000_000
 OUR_REFUSALS = ("private_address", "domain_not_allowed")
 HTML_BODY = {"required": True, "content": {"text/html": {"schema": {"type": "string"}}}}
 
@@ -24,7 +24,11 @@ class AddressArgs(Schema):
 
 class FetchArgs(AddressArgs, WaitArgs):
     render = fields.Enum(Render, by_value=True, load_default=Render.AUTO)
-    wait = fields.Float(load_default=LONGEST_WAIT, metadata={"description": "At most 25."})
+    wait = fields.Float(
+        load_default=LONGEST_WAIT,
+        validate=validate.Range(min=0),
+        metadata={"description": "At most 25."},
+    )
 
 
 @blueprint.get("/preview")
@@ -53,7 +57,8 @@ def of_url(query: dict[str, Any]) -> Any:
 def of_html(query: dict[str, Any]) -> Any:
     """Preview the HTML in the body
 
-    `url` is where it came from. Nothing is fetched, so `images` is empty. The limit is 10 MB.
+    `url` is where it came from. Nothing is fetched, so `images` is empty. It is read up to 10 MB.
     """
-    request.max_content_length = PAGE_BYTES
-    return show_preview(previews.of_html(query["url"], request.get_data(), request.content_type))
+    request.max_content_length = 10 * MAX_BYTES
+    body = request.stream.read(min(request.content_length or MAX_BYTES, MAX_BYTES))
+    return show_preview(previews.of_html(query["url"], body, request.content_type))

@@ -21,9 +21,12 @@ class Parser(FlaskParser):
     def _raw_load_json(self, req: Any) -> Any:
         # A body is JSON whatever its Content-Type says, as `curl -d` sends another.
         try:
-            return json.loads(req.get_data() or "{}")
+            body = json.loads(req.get_data() or "{}")
         except (ValueError, RecursionError) as error:
             raise Refusal("invalid_json", f"The body is not valid JSON: {error}.", 400) from None
+        if not isinstance(body, dict):
+            raise Refusal("invalid_input", "The body must be a JSON object.")
+        return body
 
 
 class Routes(Blueprint):  # type: ignore[misc]

@@ -1,0 +1,106 @@
+"""UTF-8 bytes to an lxml tree, in bounded time and memory whatever the markup."""
+
+import re
+from typing import Any
+
+from lxml import etree
+
+MOST_TAGS = 500_000  # Far beyond a real page; each costs about 150 bytes of tree.
+
+_ALWAYS_AFFORDABLE = 500_000  # Bytes. Weighing a page costs a second pass over it.
+_MOST_EFFORT = 1_000_000
+_DEEPEST = 2048
+_LAYOUT_TAG = re.compile(
+    rb"</?(?!(?:a|area|audio|base|body|button|embed|form|h[1-6]|head|html|i?frame|img|input"
+    rb"|link|meta|noscript|p|script|source|style|svg|template|textarea|time|title|video)[\s/>])"
+    rb"[a-z][^<>]*+>",
+    re.IGNORECASE,
+)
+_LONG_TAG = 4096
+_MANY_ATTRIBUTES = re.compile(
+    rb"""<[a-zA-Z][^\s/]*+(?:[\s/]*+[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s"']\S*+))?+){500}"""
+)
+
+
+class _Effort:
+    """A parser's target that builds no tree, and weighs what building one would cost."""
+
+    spent = 0
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        # Each attribute costs memory, and those of one tag cost their square in time.
+        self.spent += len(attributes) + len(attributes) ** 2 // 300
+
+    def close(self) -> int:
+        return self.spent
+
+
+def build(source: bytes) -> etree._Element:
+    if len(source) > 3 * MOST_TAGS and source.count(b"<") > MOST_TAGS:
+        source = source[: _nth_tag(source, MOST_TAGS)]
+    source = _affordable(_without_excess_attributes(source))
+    root = _read(source)
+    if _stopped_by_depth(root):
+        root = _read(_LAYOUT_TAG.sub(b" ", source))
+    return root
+
+
+def _read(source: bytes) -> etree._Element:
+    parser = etree.HTMLParser(
+        encoding="utf-8",
+        huge_tree=True,
+        remove_comments=True,
+        remove_pis=True,
+        collect_ids=False,
+    )
+    root: etree._Element | None = etree.fromstring(source, parser)
+    if root is None:
+        return etree.Element("html")
+    body = next(root.iterchildren("body"), root)
+    # A browser reads on after </html>, where libxml2 starts another tree.
+    for rest in list(root.itersiblings("html")):
+        rest.tag = "div"
+        body.append(rest)
+    return root
+
+
+def _nth_tag(source: bytes, n: int) -> int:
+    position = -1
+    for _ in range(n + 1):
+        position = source.find(b"<", position + 1)
+    return position
+
+
+def _without_excess_attributes(source: bytes) -> bytes:
+    """libxml2 takes quadratic time over one tag's attributes, so very long tags are cut short."""
+    kept, kept_from, end = [], 0, 0
+    for probe in range(0, len(source), _LONG_TAG):
+        if probe < end:
+            continue
+        end = source.find(b">", probe)
+        if end < 0:
+            end = len(source)
+        if end - probe < _LONG_TAG:
+            continue
+        start = source.rfind(b"<", source.rfind(b">", 0, probe) + 1, end)
+        if start >= 0 and (enough := _MANY_ATTRIBUTES.match(source, start, end)):
+            kept.append(source[kept_from : enough.end()])
+            kept_from = end
+    return b"".join([*kept, source[kept_from:]])
+
+
+def _stopped_by_depth(root: etree._Element) -> bool:
+    """libxml2 gives up at its depth limit, which leaves the last element that deep."""
+    last, depth = root, 1
+    while (child := next(last.iterchildren(reversed=True), None)) is not None:
+        last, depth = child, depth + 1
+    return depth >= _DEEPEST
+
+
+def _affordable(source: bytes) -> bytes:
+    """The page, or only its opening if the whole is built to exhaust a parser."""
+    if len(source) <= _ALWAYS_AFFORDABLE:
+        return source
+    weighing: Any = etree.HTMLParser(encoding="utf-8", huge_tree=True, target=_Effort())
+    effort: Any = etree.fromstring(source, weighing)
+    return source if effort <= _MOST_EFFORT else source[:100_000]
