@@ -5,33 +5,30 @@ import re
 import string
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
-from enum import IntEnum
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from http.cookiejar import CookieJar
-from typing import NamedTuple, TypeVar
-from urllib.parse import unquote
+from typing import NamedTuple
 
 import settings
 import urls
-from extract.links import links
-from models import FetchError, Link, LinkKind, Verdict
-from parsing import Document
-from probe import forwards, hosts, verdicts
+from models import FetchError, LinkKind, Verdict
+from probe import hosts, verdicts
 from probe.client import ANY, HTML, IMAGE, Client
 from probe.deadpages import Proof
-from probe.fragments import Places
+from probe.fetch import Limit
 from probe.reading import Likeness
 from probe.response import Response, media_type
 from probe.verdicts import Judgement
-from runtime import cpu
+from probe.visits import Need, Visit, compute, cpu_turn, examine
 
-T = TypeVar("T")
+__all__ = ["Checker", "Need", "Visit", "compute", "cpu_turn", "pause_before_retry"]
 
 _OPENING, _WHOLE_PAGE = 512 * 1024, 10 * 1024 * 1024
 _WORTH_DRAINING = 64 * 1024  # Reading so much costs less than a new connection.
-_JUDGED_IN_PLACE = 64 * 1024  # Parsing so much costs less than a trip to the CPU thread.
 _GLANCE, _LONG_LOOK = 2.0, 8.0
 _MAX_FORWARDS = 8
 _PAUSES = (0.5, 2.5)
@@ -42,39 +39,11 @@ _ACCEPT = {
     LinkKind.SCRIPT: ANY,
     LinkKind.MEDIA: ANY,
 }
+_TOP = re.compile(r"https?://[^/]+/")
 _SECTION = re.compile(r"https?://[^/]+/(?:[A-Za-z_-]+/(?=[^?]))?")
 
-# One at a time on the CPU thread, so that a preview never queues behind hundreds of links.
-cpu_turn = threading.Lock()
-
-
-class Need(IntEnum):
-    """How much is wanted of a page; each includes those before it."""
-
-    GLANCE = 0
-    PLACES = 1
-    LINKS = 2
-    PAGE = 3  # The answer and its document, in place of the links.
-
-
-@dataclass(frozen=True, slots=True)
-class Visit:
-    """The outcome of one try at one address."""
-
-    judgement: Judgement
-    places: Places | None = None  # If they were asked for, and it is a page.
-    links: list[Link] | None = field(default=None, repr=False)  # Likewise.
-    response: Response | None = None
-    document: Document | None = field(default=None, repr=False)
-
-    def of(self, url: str) -> Judgement:
-        """The judgement of one of the links that differ only in their fragment."""
-        fragment = url.partition("#")[2]
-        if self.judgement.verdict is not Verdict.OK or not (
-            self.places and self.places.lack(fragment)
-        ):
-            return self.judgement
-        return verdicts.without_place(self.judgement, unquote(fragment))
+# Few pages are held whole at a time. Without room, a fragment gets the benefit of the doubt.
+_room_for_whole_pages = threading.Semaphore(16)
 
 
 class _Sample(NamedTuple):
@@ -119,15 +88,19 @@ class Checker:
 
     def visit(self, url: str, kind: LinkKind, need: Need = Need.GLANCE) -> Visit:
         """Try an address, which has no fragment, once."""
+        with ExitStack() as held:
+            return self._visit(url, kind, need, partial(_limit, need, held))
+
+    def _visit(self, url: str, kind: LinkKind, need: Need, limit: Limit) -> Visit:
         cookies = CookieJar()
         trail = [url]
         while True:
             try:
-                response = self._get(trail[-1], kind, cookies, whole=need > Need.GLANCE)
+                response = self._get(trail[-1], kind, cookies, need, limit)
             except FetchError as fault:
                 final_url = trail[-1] if len(trail) > 1 else None
                 return Visit(replace(verdicts.of_fault(fault), final_url=final_url))
-            visit, onward = compute(response, _examine, response, url, kind, need)
+            visit, onward = compute(response, examine, response, url, kind, need)
             if onward is None:
                 if need is Need.PAGE:
                     visit = replace(visit, response=response)
@@ -144,7 +117,7 @@ class Checker:
         return verdicts.conclude(Verdict.BROKEN, suspicion.code, asked, response, suspicion.quote)
 
     def _proven(self, proof: Proof, response: Response, asked: str) -> bool:
-        section = _SECTION.match(asked)
+        section = (_TOP if proof is Proof.SAME_PAGE_SITE_WIDE else _SECTION).match(asked)
         made_up = self._sample(section[0] + self._nonsense) if section else None
         if made_up is None:
             return False
@@ -163,7 +136,7 @@ class Checker:
         if self._samples.setdefault(url, mine) is mine:
             sample = None
             try:
-                response = self._get(url, LinkKind.ANCHOR, None, whole=False)
+                response = self._get(url, LinkKind.ANCHOR, None, Need.GLANCE, _OPENING)
                 sample = _Sample(response.url, compute(response, _likeness, response))
             except FetchError:
                 pass
@@ -171,14 +144,9 @@ class Checker:
                 mine.set_result(sample)
         return self._samples[url].result()
 
-    def _get(self, url: str, kind: LinkKind, cookies: CookieJar | None, whole: bool) -> Response:
-        def limit(headers: Mapping[str, str]) -> int:
-            if media_type(headers) in verdicts.HTML_TYPES:
-                return _WHOLE_PAGE if whole else _OPENING
-            length = headers.get("content-length", "")
-            small = length.isdecimal() and len(length) < 9 and int(length) <= _WORTH_DRAINING
-            return _WORTH_DRAINING if small else 0
-
+    def _get(
+        self, url: str, kind: LinkKind, cookies: CookieJar | None, need: Need, limit: Limit
+    ) -> Response:
         return self._client.get(
             url,
             timeout=self._timeout,
@@ -186,36 +154,23 @@ class Checker:
             accept=_ACCEPT.get(kind, HTML),
             cookies=cookies,
             background=True,
-            glance=_LONG_LOOK if whole else _GLANCE,
+            glance=_LONG_LOOK if need else _GLANCE,
             cancelled=self.cancelled,
         )
 
 
-def compute(response: Response, function: Callable[..., T], *args: object) -> T:
-    """Do work whose cost grows with the answer, without stalling other requests."""
-    if len(response.body) <= _JUDGED_IN_PLACE:
-        return function(*args)
-    with cpu_turn:
-        return cpu.run(function, *args)
+def _limit(need: Need, held: ExitStack, headers: Mapping[str, str]) -> int:
+    length = headers.get("content-length", "")
+    small = length.isdecimal() and len(length) < 9 and int(length) <= _WORTH_DRAINING
+    if media_type(headers) not in verdicts.HTML_TYPES:
+        return _WORTH_DRAINING if small else 0
+    if need is Need.PLACES:
+        if not _room_for_whole_pages.acquire(blocking=False):
+            return _OPENING
+        held.callback(_room_for_whole_pages.release)
+    return _WHOLE_PAGE if need else _OPENING
 
 
 def _likeness(response: Response) -> Likeness | None:
     page = verdicts.read(response)
     return page.likeness if page else None
-
-
-def _examine(
-    response: Response, asked: str, kind: LinkKind, need: Need
-) -> tuple[Visit, str | None]:
-    """What the answer shows, and where it sends a browser next."""
-    page = verdicts.read(response)
-    judgement = verdicts.judge(response, page, asked=asked, kind=kind)
-    if page is None or judgement.verdict is not Verdict.OK or kind in verdicts.FILES:
-        return Visit(judgement), None
-    if onward := forwards.target(response, page):
-        return Visit(judgement), onward
-    # A redirect's own fragment replaces the link's, and half a page proves nothing.
-    knowable = need >= Need.PLACES and not response.truncated and "#" not in response.url
-    found = links(page.document) if need is Need.LINKS else None
-    document = page.document if need is Need.PAGE else None
-    return Visit(judgement, Places(page) if knowable else None, found, document=document), None

@@ -34,6 +34,7 @@ class Proof(Enum):
     NONE_NEEDED = auto()
     SAME_PAGE = auto()  # A made-up address shows this page too.
     SAME_PAGE_BUT_NOT_HOME = auto()  # It does, and the home page is another: so this is no app.
+    SAME_PAGE_SITE_WIDE = auto()  # As the last, for a made-up address at the top of the site.
     SAME_DESTINATION = auto()  # A made-up address redirects to the same place.
 
 
@@ -50,11 +51,8 @@ def suspect(asked: str, page: Reading) -> Suspicion | None:
 
 def _missing(asked: str, page: Reading) -> Suspicion | None:
     size = len(page.prose)
-    headlines = [line for line in page.headlines if wording.MISSING.search(line)]
-    opening = page.sentences[: 8 if size < _SHORT else 2]
-    sentences = [
-        line for line in opening if wording.MISSING.search(line[: 200 if size < _SHORT else 60])
-    ]
+    opening = page.sentences[:8] if size < _SHORT else [line[:60] for line in page.sentences[:2]]
+    headlines, sentences = _saying_missing(asked, page.headlines), _saying_missing(asked, opening)
     if size < _SHORT and (quote := _confession(asked, page, headlines, sentences)):
         return Suspicion("soft_404", Proof.NONE_NEEDED, quote)
     if (
@@ -69,7 +67,7 @@ def _missing(asked: str, page: Reading) -> Suspicion | None:
             "soft_404", Proof.SAME_PAGE if plain else Proof.SAME_PAGE_BUT_NOT_HOME, said[0]
         )
     if size < _SHORT and _depth(asked) and _may_be_an_excuse(page):
-        return Suspicion("soft_404", Proof.SAME_PAGE_BUT_NOT_HOME)
+        return Suspicion("soft_404", Proof.SAME_PAGE_SITE_WIDE)
     return None
 
 
@@ -103,10 +101,16 @@ def _may_be_an_excuse(page: Reading) -> bool:
         return False
     if wording.APOLOGY.search(text) or wording.HINT.search(text):
         return True
-    foreign = not text.isascii() or (
-        len(words(page.prose)) > 3 and not wording.ENGLISH.search(text)
-    )
-    return foreign and not page.scripts
+    language = page.document.root.get("lang", "en").lower()
+    foreign = not language.startswith("en") or not all(map(str.isascii, words(text)))
+    return foreign and not page.scripts and not wording.ENGLISH.search(text)
+
+
+def _saying_missing(asked: str, lines: list[str]) -> list[str]:
+    numbered = (
+        "404" in asked.split("/", 3)[-1]
+    )  # Then the number may be no more than this page's own.
+    return [s for s in lines if wording.MISSING.search(s.replace("404", "") if numbered else s)]
 
 
 def _parked(asked: str, page: Reading) -> Suspicion | None:

@@ -15,6 +15,8 @@ _FIRST_GAP, _WIDEST_GAP, _RECOVERY = 0.05, 1.0, 0.95
 _STRIKES = 6
 _MEMORY = 60.0
 _SWEEP_ABOVE = 256
+_COURTEOUS_GAP = 0.005
+_COURTESY = 2.0  # Seconds. A page that takes longer is not waiting for the processor.
 
 
 class Host:
@@ -93,6 +95,35 @@ class Host:
         return pause if self._active < CAP and self._queue[0] == ticket else _MEMORY
 
 
+class _Courtesy:
+    """Link checks can fill the processor, so they are spaced out while a person waits."""
+
+    def __init__(self) -> None:
+        self._waiting = 0
+        self._next_start = self._until = 0.0
+        self._nobody_waits = threading.Event()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        self._waiting += 1
+        self._until = time.monotonic() + _COURTESY
+        self._nobody_waits.clear()
+        try:
+            yield
+        finally:
+            self._waiting -= 1
+            if not self._waiting:
+                self._next_start = 0.0
+                self._nobody_waits.set()
+
+    def give_way(self) -> None:
+        if self._waiting and (now := time.monotonic()) < self._until:
+            self._next_start = max(self._next_start, now) + _COURTEOUS_GAP
+            self._nobody_waits.wait(min(self._next_start, self._until) - now)
+
+
+someone_waits = _Courtesy()
+
 _lock = threading.Lock()
 _link_checks = threading.Semaphore(512)  # Over all hosts, so that sockets never run out.
 _hosts: dict[str, Host] = {}
@@ -101,6 +132,8 @@ _hosts: dict[str, Host] = {}
 @contextmanager
 def turn(name: str, *, background: bool = False, deadline: float | None = None) -> Iterator[Host]:
     """Wait for a turn at a host. Raises TimeoutError if the monotonic `deadline` comes first."""
+    if background:
+        someone_waits.give_way()
     host = _join(name)
     try:
         host.enter(background, deadline)

@@ -108,7 +108,7 @@ def test_a_page_that_says_only_that_it_is_missing_is_broken(judge, reply):
     {
         "playful": page("Corner Shop", "Well, this is awkward. We looked everywhere.", MENU),
         "with scripts": page("Corner Shop", "Hmm, nothing to see. Try the search.", SCRIPT),
-        "unlisted language": page("Duka", "Samahani, ukurasa huu haupatikani kwa sasa."),
+        "unlisted language": html("Duka", body="Ukurasa huu haupatikani.").replace("en", "sw", 1),
         "unlisted script": page("მაღაზია", "გვერდი ვერ მოიძებნა"),
         "long": page("Page not found", extra=ESSAY),
         "long, under the site's name": page("Corner Shop", "We can't find that page.", ESSAY),
@@ -163,6 +163,20 @@ def test_a_live_page_that_only_looks_dead_is_ok(judge, reply):
 )
 def test_a_site_that_shows_one_live_page_everywhere_is_ok(judge, reply):
     assert judge(reply, otherwise=reply, **{"": reply}).verdict == "ok"
+
+
+def test_a_page_whose_own_number_is_404_is_ok(judge):
+    assert judge(page("Page 404"), "/book/404", otherwise=page("Page 1")).verdict == "ok"
+
+
+def test_a_section_that_ignores_the_last_step_of_its_addresses_is_ok(judge, site):
+    reply = page("Lost property", "Nothing was handed in today.")
+    assert (
+        judge(
+            reply, otherwise=lambda r: reply if "/shop/" in r.target else Reply(status=404)
+        ).verdict
+        == "ok"
+    )
 
 
 def test_an_ordinary_page_costs_one_request(judge, site):
