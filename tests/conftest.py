@@ -66,7 +66,7 @@ def instance(tmp_path, monkeypatch, configure):
     for name in [name for name in os.environ if name.startswith(settings.PREFIX)]:
         monkeypatch.delenv(name)
     configure(data_dir=tmp_path / "instance", allow_networks="127.0.0.0/8")
-    cheap_hash = partial(generate_password_hash, method="scrypt:16:8:1")
+    cheap_hash = partial(generate_password_hash, method="pbkdf2:sha256:1")
     monkeypatch.setattr(credentials, "generate_password_hash", cheap_hash)
     monkeypatch.setattr(jobs, "backlog_lanes", Semaphore(1))
     yield

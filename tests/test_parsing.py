@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import html_tree
 import parsing
 from extract import audit, images, links, preview, share
 
@@ -126,7 +127,7 @@ def test_a_long_script_is_not_taken_for_a_tag():
 
 
 def test_the_tree_stops_at_the_limit_on_tags(monkeypatch):
-    monkeypatch.setattr(parsing, "MOST_TAGS", 100)
+    monkeypatch.setattr(html_tree, "MOST_TAGS", 100)
     assert len(parse("<br>" * 1000).tree("br")) == 100
 
 
@@ -185,3 +186,11 @@ def test_any_bytes_give_a_sound_preview(body, content_type):
 def test_any_json_ld_gives_a_sound_preview(node):
     source = json.dumps({"@type": "Article", **node})
     assert_sound(*read_everything(parse(f'<script type="application/ld+json">{source}</script>')))
+
+
+def test_a_page_built_to_exhaust_the_parser_is_read_only_at_its_opening():
+    attributes = " ".join(f'a{n}=">"' for n in range(100_000))
+    body = f"<title>Kept</title><p {attributes}><h1>Never reached</h1>".encode()
+    document = parsing.parse(body, "https://example.com/")
+    assert document.title == "Kept"
+    assert not document.tree("h1")
