@@ -7,6 +7,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache, partial
 
 from gevent.lock import Semaphore
@@ -18,6 +19,7 @@ from clicks import filing, recorder
 from linkchecks import runner as link_runner
 from models import FetchError, Render, Snapshot, Status
 from monitors import service as monitoring
+from probe import hosts
 from runtime import events
 from runtime.runner import Queue, Runner, until_released
 from store import db, entries, erasure, retention, search, snapshots, usage
@@ -144,7 +146,8 @@ def _examine(snapshot: Snapshot, on_status: Callable[[Status], None]) -> None:
         if snapshot.attempts > MOST_STARTS:
             raise FetchError("interrupted", "The fetch was cut off too often. Try a refresh.")
         render = snapshot.render if usage.may_render_snapshot(snapshot.id) else Render.NEVER
-        findings = dispatch.examine(snapshot.url, render, on_status)
+        with nullcontext() if snapshots.in_backlog(snapshot.id) else hosts.someone_waits():
+            findings = dispatch.examine(snapshot.url, render, on_status)
         with db.transaction():
             snapshots.finish(snapshot.id, findings)
             entries.follow(snapshot.id)
