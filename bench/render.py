@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import statistics
@@ -11,12 +12,16 @@ import time
 from contextlib import contextmanager, suppress
 from urllib.request import urlopen
 
+import requests
+
 from bench import harness
 from tests.support.server import eventually
 
-RENDERS = 9
+RENDERS = 7
 PAUSE = 0.5  # Between renders, so that neither side pays for the other's tidying up.
 IDLE_SECONDS = 4
+CRAWLER = "facebookexternalhit/1.1"
+PERSON = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
 
 
 @contextmanager
@@ -79,27 +84,45 @@ def rendering(server, api, web):
             (timed(our_render, api, web, n), timed(their_render, peer, web, n))
             for n in range(1, RENDERS + 1)
         ]
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+    ours, theirs = medians(rounds)
     eventually(lambda: harness.memory_mb(server.process.pid) < before * 1.5)
     time.sleep(1)
     after = harness.memory_mb(server.process.pid)
-    return [
-        (
-            "submit to ready, over prerender's render",
-            f"{ours / theirs:.2f} ({ours:.2f} s / {theirs:.2f} s)",
-            "at most 0.5",
-        ),
-        (
-            "memory after the browser stops, over before",
-            f"{after / before:.2f} ({after:.0f} MB / {before:.0f} MB)",
-            "about 1",
-        ),
-    ]
+    yield compared(
+        "submit to ready / prerender's render", ours * 1000, theirs * 1000, "<= 0.5", "ms"
+    )
+    yield compared("memory after the browser / before it", after, before, "about 1", "MB")
+
+
+def requests_a_second(url, user_agent):
+    load = ["-t1", "-c32", "-d2s", "-H", f"User-Agent: {user_agent}"]
+    output = subprocess.check_output(["wrk", *load, url], text=True)
+    assert "Non-2xx" not in output, output
+    return float(re.search(r"Requests/sec:\s+([\d.]+)", output)[1])
+
+
+def crawling(api, web):
+    made = api.post("short-urls", json={"url": f"{web}/spa/1"}).json()
+    url = made["short_url"]
+    assert made["card"]["image"] in requests.get(url, headers={"User-Agent": CRAWLER}).text
+    requests.get(f"{web}/reset")
+    rounds = [(requests_a_second(url, CRAWLER), requests_a_second(url, PERSON)) for _ in range(3)]
+    yield compared("crawler pages / redirects", *medians(rounds), ">= 0.5", "a second")
+    yield "fetches that they caused", str(harness.get_json(f"{web}/stats")["requests"]), "", "0"
+
+
+def medians(rounds):
+    return map(statistics.median, zip(*rounds, strict=True))
+
+
+def compared(name, ours, theirs, target, unit):
+    return name, f"{ours:,.0f} and {theirs:,.0f} {unit}", f"{ours / theirs:.2f}", target
 
 
 def main():
     with harness.testweb() as web, harness.linkloupe(render_idle=IDLE_SECONDS) as (server, api):
-        harness.report("Rendering and crawler pages", rendering(server, api, web))
+        rows = [*rendering(server, api, web), *crawling(api, web)]
+    harness.report("Rendering and crawler pages", rows, ("measure", "medians", "ratio", "target"))
 
 
 if __name__ == "__main__":
