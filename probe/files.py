@@ -3,6 +3,7 @@
 import io
 import logging
 from dataclasses import replace
+from typing import Any
 from urllib.parse import unquote
 
 import ada_url
@@ -60,7 +61,7 @@ def _pdf_card(response: Response, card: Preview) -> Preview:
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     try:
         reader = pypdf.PdfReader(io.BytesIO(response.body))
-        about, count = reader.metadata or pypdf.DocumentInformation(), len(reader.pages)
+        about, count = reader.metadata or pypdf.DocumentInformation(), _page_count(reader)
         summary = f"PDF document, {count:,} page{'s' * (count != 1)}, {_weight(response)}"
         card = replace(
             card,
@@ -72,6 +73,10 @@ def _pdf_card(response: Response, card: Preview) -> Preview:
     except Exception:  # Damaged or locked, and pypdf has many ways to say so.
         return card
     return replace(card, published=created.date().isoformat() if created else None)
+
+
+def _page_count(reader: Any) -> int:
+    return int(reader.root_object["/Pages"]["/Count"])  # len(reader.pages) would read them all.
 
 
 def _file_name(response: Response) -> str:

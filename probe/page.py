@@ -10,10 +10,11 @@ from typing import Any
 
 import parsing
 import settings
+import urls
 from extract import audit, images, links, preview, share
 from models import Audit, FetchError, Findings, Link, Preview, Render, Status
 from parsing import Document
-from probe import rendering
+from probe import faults, rendering
 from probe.client import JSON, Client, Response
 from probe.response import media_type
 from runtime import cpu
@@ -57,18 +58,16 @@ def examine(
 
 def load(client: Client, url: str) -> Page:
     """Fetch and parse `url`, passing through pages that are only a meta refresh."""
-    seconds = settings.get().page_timeout
-    deadline, cookies = time.monotonic() + seconds, CookieJar()
+    began, cookies = time.monotonic(), CookieJar()
     for _ in range(MAX_REFRESHES + 1):
-        response = client.get(url, timeout=seconds, limit=_limit, cookies=cookies)
-        response.raise_for_status()
+        response = _get(client, url, began, cookies)
         if not _is_html(response):
             return Page(response, None)
         document, target = cpu.run(_parse, response)
         if target is None:
             cut = (f"The page is over {MAX_BYTES // 10**6} MB, and only that much was read.",)
             return Page(response, document, notices=cut if response.truncated else ())
-        url, seconds = target, round(deadline - time.monotonic(), 1)
+        url = target
     raise FetchError(
         "redirect_loop",
         "The address redirects in a loop of meta refreshes and never arrives at a page.",
@@ -131,6 +130,19 @@ def study(
         rendered=inert,
         notices=tuple(notices),
     )
+
+
+def _get(client: Client, url: str, began: float, cookies: CookieJar) -> Response:
+    in_all = settings.get().page_timeout
+    left = began + in_all - time.monotonic()
+    try:
+        response = client.get(url, timeout=left, limit=_limit, cookies=cookies)
+    except FetchError as error:
+        if error.code == "timeout":  # Name the setting's time, not what was left of it.
+            raise faults.timed_out(urls.host(url), in_all) from None
+        raise
+    response.raise_for_status()
+    return response
 
 
 def _limit(headers: Mapping[str, str]) -> int:

@@ -1,12 +1,15 @@
 """Whether a page needs the browser, and what is kept of the result."""
 
 import re
+from copy import deepcopy
 
 from lxml import etree
 
 import parsing
 import urls
 from extract import preview
+from extract.images import declared
+from extract.sources import Sources
 from extract.text import text_of
 from models import Render
 from parsing import Document
@@ -19,7 +22,9 @@ MAX_KEPT = 500_000
 _SHELL_TEXT = 300
 _CODE = re.compile(r"\s*+(?:$|module|\w+/(?:x-)?(?:java|ecma)script)", re.IGNORECASE)
 _MOUNT_POINTS = "#app, #root, #__next, #__nuxt, #___gatsby, app-root, [ng-view], [ui-view]"
-_UNSEEN_TAGS = {"script", "style", "noscript", "template", "title", "svg", "iframe", "select"}
+_STAND_IN_TITLE = re.compile(r"\{\{|^(?:loading|please wait)\W*$", re.IGNORECASE)
+_STAND_IN_IMAGE = re.compile(r"/(?:placeholder|loading|spinner)[^/]{0,20}$", re.IGNORECASE)
+_UNSEEN_TAGS = ("script", "style", "noscript", "template", "title", "svg", "iframe", "select")
 
 
 class NotRendered(Exception):
@@ -53,7 +58,12 @@ def inert(document: Document) -> str:
     import nh3
 
     body = document.root.find("body")
-    html = "" if body is None else etree.tostring(body, method="html", encoding="unicode")
+    if body is None:
+        return ""
+    body = deepcopy(body)
+    etree.strip_elements(body, *_UNSEEN_TAGS, with_tail=False)
+    etree.strip_attributes(body, "class", "style", "src", "srcset")  # Most of a page's bulk.
+    html = etree.tostring(body, method="html", encoding="unicode")
 
     def absolute(tag: str, name: str, value: str) -> str | None:
         if name != "href":
@@ -64,7 +74,6 @@ def inert(document: Document) -> str:
     return nh3.clean(
         html[:MAX_KEPT],
         tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
-        clean_content_tags=_UNSEEN_TAGS,
         attributes={"a": {"href"}, "td": {"colspan", "rowspan"}, "th": {"colspan", "rowspan"}},
         attribute_filter=absolute,
         link_rel="nofollow noopener noreferrer",
@@ -83,9 +92,10 @@ def _script_built(document: Document) -> bool:
 
 
 def _has_card(document: Document) -> bool:
-    """A shell's logo or spinner is no card, and neither is a template that script fills in."""
+    """A shell's own name and logo are no card, and neither is a stand-in that script fills in."""
     card = preview.preview(document)
-    declared = not document.meta.keys().isdisjoint(("og:image", "twitter:image"))
-    if not (card.title and card.image and (declared or document.json_ld)):
+    if not (card.title and card.image and declared(Sources(document, None), 1)):
         return False
-    return not any(mark in card.title + card.image for mark in ("{{", "%7B%7B"))
+    if not (card.description or "og:title" in document.meta or "twitter:title" in document.meta):
+        return False
+    return not (_STAND_IN_TITLE.search(card.title) or _STAND_IN_IMAGE.search(card.image))

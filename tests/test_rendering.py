@@ -77,6 +77,8 @@ def stop_browser():
     [
         (html(body='<div id="root"></div><script src="/app.js"></script>'), True),
         (html(body=f'<div id="app"></div>{PROSE}<script type="module"></script>'), True),
+        (html(head=TAGS.replace("/a.png", "/placeholder.png"), body="<script></script>"), True),
+        (html(head=TAGS.replace("Hello", "Loading…"), body="<script></script>"), True),
         (html("{{ title }}", body=f"{PROSE}<script></script>"), True),
         (html(head=TAGS, body='<div id="root"></div><script src="/app.js"></script>'), False),
         (html(body=f'{PROSE}<script src="/counter.js"></script>'), False),
