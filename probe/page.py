@@ -87,7 +87,7 @@ def rendered(
     try:
         rendering.require_browser()
         on_status(Status.RENDERING)
-        return replace(page, rendered=rendering.render(client, page.response.url))
+        return replace(page, rendered=rendering.render(client, page.document))
     except rendering.NotRendered as reason:
         return replace(page, notices=(*page.notices, str(reason)))
 

@@ -1,6 +1,7 @@
 """Whether a page needs the browser, and what is kept of the result."""
 
 import re
+from collections import defaultdict
 from copy import deepcopy
 
 from lxml import etree
@@ -14,6 +15,7 @@ from extract.text import text_of
 from models import Render
 from parsing import Document
 from probe import browser
+from probe.browser.readiness import STAND_IN_IMAGE
 from probe.client import Client
 from runtime import cpu
 
@@ -23,7 +25,7 @@ _SHELL_TEXT = 300
 _CODE = re.compile(r"\s*+(?:$|module|\w+/(?:x-)?(?:java|ecma)script)", re.IGNORECASE)
 _MOUNT_POINTS = "#app, #root, #__next, #__nuxt, #___gatsby, app-root, [ng-view], [ui-view]"
 _STAND_IN_TITLE = re.compile(r"\{\{|^(?:loading|please wait)\W*$", re.IGNORECASE)
-_STAND_IN_IMAGE = re.compile(r"/(?:placeholder|loading|spinner)[^/]{0,20}$", re.IGNORECASE)
+_CARD_TAGS = ("og:", "twitter:", "description")
 _UNSEEN_TAGS = ("script", "style", "noscript", "template", "title", "svg", "iframe", "select")
 
 
@@ -42,15 +44,32 @@ def require_browser() -> None:
         raise NotRendered(f"This page needs a browser to run its script. To render it, {steps}.")
 
 
-def render(client: Client, url: str) -> Document:
+def render(client: Client, served: Document) -> Document:
     try:
-        page = browser.render(client.guard.connect, url)
+        page = browser.render(client.guard.connect, served.url)
     except browser.RenderError as error:
         raise NotRendered(
             f"The page could not be rendered: {error}. This is what its plain HTML gives."
         ) from None
+    return cpu.run(read, page, served)
+
+
+def read(page: browser.Rendered, served: Document) -> Document:
+    """Head managers add a page's own tags after the shell's generic ones, so those are dropped."""
     html = page.html.encode(errors="replace")
-    return cpu.run(parsing.parse, html, page.url, "text/html; charset=utf-8")
+    document = parsing.parse(html, page.url, "text/html; charset=utf-8")
+    static, by_script = defaultdict(list), set()
+    for tag in document.root.iter("meta"):
+        content = tag.get("content", "").strip()
+        for name in parsing.meta_names(tag) if content else ():
+            if content in served.meta.get(name, ())[:20]:
+                static[name].append(tag)
+            elif name.startswith(_CARD_TAGS):
+                by_script.add(name)
+    for name in by_script:
+        for tag in static[name]:
+            tag.attrib.clear()
+    return document
 
 
 def inert(document: Document) -> str:
@@ -98,4 +117,4 @@ def _has_card(document: Document) -> bool:
         return False
     if not (card.description or "og:title" in document.meta or "twitter:title" in document.meta):
         return False
-    return not (_STAND_IN_TITLE.search(card.title) or _STAND_IN_IMAGE.search(card.image))
+    return not (_STAND_IN_TITLE.search(card.title) or STAND_IN_IMAGE.search(card.image))

@@ -9,7 +9,7 @@ from probe.browser.readiness import Readiness, Report
 
 CALM = Report(
     tags="tags",
-    has_image=True,
+    images=["/cover.png"],
     ready=False,
     promised=False,
     loading=False,
@@ -31,11 +31,11 @@ def finishes_at(report_at, watcher=None):
         ({}, readiness.IDLE),
         ({"ready": True, "looping": True, "loading": True}, 0),
         ({"promised": True}, 20),
-        ({"has_image": False}, readiness.IDLE_WITHOUT_IMAGE),
+        ({"images": []}, readiness.IDLE_WITHOUT_IMAGE),
         ({"looping": True}, readiness.BACKGROUND),
         ({"reading": True}, readiness.AWAITING),
         ({"still_for": 0}, readiness.BACKGROUND),
-        ({"looping": True, "has_image": False}, readiness.AWAITING),
+        ({"looping": True, "images": []}, readiness.AWAITING),
         ({"next_timer": 600}, readiness.IDLE),
     ],
 )
@@ -50,21 +50,32 @@ def test_a_timer_that_may_replace_a_placeholder_is_awaited():
     assert 4 < finishes_at(report_at) < 4.2
 
 
-@pytest.mark.parametrize(("has_image", "seconds"), [(True, readiness.AWAITING), (False, 20)])
-def test_a_request_that_never_ends_is_given_up_on(has_image, seconds):
+@pytest.mark.parametrize(
+    ("image", "seconds"), [("/a.png", readiness.AWAITING), ("/placeholder.png", 20)]
+)
+def test_a_request_that_never_ends_is_given_up_on(image, seconds):
     watcher = Readiness(deadline=20)
-    watcher.request_began(1, "/long-poll", "fetch")
-    assert finishes_at(lambda _: replace(CALM, has_image=has_image), watcher) == seconds
+    watcher.request_began(1, "/long-poll", "fetch", 0)
+    assert finishes_at(lambda _: replace(CALM, images=[image]), watcher) == seconds
 
 
-def test_an_address_asked_again_and_again_is_only_polling():
+@pytest.mark.parametrize(
+    ("takes", "seconds"), [(20, readiness.BACKGROUND), (900, readiness.AWAITING)]
+)
+def test_an_address_asked_again_and_again_is_only_polling_if_it_answers_soon(takes, seconds):
     watcher = Readiness(deadline=20)
-    for n in range(9):
-        watcher.request_ended(n - 1, 0)
-        watcher.request_began(n, f"/news?at={n}", "fetch")
-    assert finishes_at(lambda _: CALM, watcher) == readiness.BACKGROUND
+    for _ in range(5):
+        watcher.request_began("poll", "/news", "fetch", 0)
+
+    def report_at(now):
+        if round(now * 100) % takes == 10:
+            watcher.request_ended("poll", now)
+            watcher.request_began("poll", f"/news?at={now}", "fetch", now)
+        return CALM
+
+    assert finishes_at(report_at, watcher) == seconds
 
 
 def test_a_blinking_title_settles_and_a_ticking_one_meets_the_deadline():
-    assert finishes_at(lambda now: replace(CALM, looping=True, tags=str(int(now) % 2))) < 4
+    assert finishes_at(lambda now: replace(CALM, looping=True, tags=str(int(now) % 2))) < 5
     assert finishes_at(lambda now: replace(CALM, looping=True, tags=str(int(now)))) == 20

@@ -111,8 +111,15 @@ def test_what_is_kept_of_a_page_neither_runs_nor_loads():
     assert kept == f'<h1>Hi</h1><a {rel}>bad</a><a href="https://example.com/a/next" {rel}>on</a>'
 
 
+def test_tags_that_script_adds_beat_those_of_the_shell():
+    served = parsing.parse(html(head=TAGS).encode(), "https://example.com/")
+    added = html(head=TAGS + '<meta property="og:image" content="/own.png">')
+    document = rendering.read(browser.Rendered(served.url, added), served)
+    assert (document.meta["og:title"], document.meta["og:image"]) == (["Hello"], ["/own.png"])
+
+
 def test_the_final_card_wins_however_it_arrives(site, warm):
-    real, wait = 'card("Real", "/real.png")', 'card("Wait", "/placeholder.png");'
+    real, wait = 'card("Real", "/real.png")', 'card("Wait", "/first.png");'
     site["/slow"], site["/tick"] = Reply("", delay=0.8), ""
     site["/late.js"] = Reply(real, type="text/javascript", delay=0.5)
     site["/moved"] = app(real)

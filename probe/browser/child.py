@@ -52,7 +52,10 @@ class Renderer:
 
     def _after_render(self, render: asyncio.Task[None]) -> None:
         self._renders.discard(render)
-        if render.cancelled() or render.exception():
+        if self.done.is_set():
+            return
+        if fault := render.exception():
+            print(f"The browser is being closed after a fault: {fault!r}", file=sys.stderr)
             self.done.set()
         elif not self._renders:
             self._idle = asyncio.get_running_loop().call_later(self._options.idle, self.done.set)
@@ -67,7 +70,7 @@ class Renderer:
             answer["error"] = f"it took more than {self._options.timeout:g} seconds"
         except RenderError as error:
             answer["error"] = str(error)
-        if self._browser.is_connected():  # Otherwise the app tries again, in a new browser.
+        if not self.done.is_set():  # Otherwise the app is gone, or tries again in a new browser.
             _send(id=id, **answer)
         if page is None:
             raise RenderError("the browser opens no pages")

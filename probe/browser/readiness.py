@@ -6,15 +6,19 @@ placeholder. One that polls never stops, so it gets a fixed time.
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 IDLE = 0.06
 IDLE_WITHOUT_IMAGE = 0.5
-BACKGROUND = 2.5
+BACKGROUND = 3.0
 AWAITING = 6.0
 
+STAND_IN_IMAGE = re.compile(r"/(?:placeholder|loading|spinner)[^/]{0,20}$", re.IGNORECASE)
+
+_SLOW = 0.5  # A poll that takes longer may be no poll: many apps ask one address for everything.
 _REPEATS = 3  # An address that is asked for more often than this is being polled.
 _DECORATION = frozenset(("image", "font", "media", "ping", "eventsource", "manifest"))
 
@@ -24,7 +28,7 @@ class Report:
     """What watch.js sees."""
 
     tags: str
-    has_image: bool
+    images: list[str]
     ready: bool  # The marker is there.
     promised: bool  # The page says that the marker will come.
     loading: bool
@@ -33,6 +37,10 @@ class Report:
     looping: bool
     still_for: float  # Seconds since a script last did anything.
 
+    @property
+    def has_image(self) -> bool:
+        return any(image and not STAND_IN_IMAGE.search(image) for image in self.images)
+
 
 @dataclass(slots=True)
 class Readiness:
@@ -40,21 +48,21 @@ class Readiness:
 
     deadline: float
     _asked: Counter[str] = field(default_factory=Counter)
-    _awaited: set[Hashable] = field(default_factory=set)
-    _background: set[Hashable] = field(default_factory=set)
+    _open: dict[Hashable, float] = field(default_factory=dict)  # From when each is awaited.
     _traffic_at: float = -math.inf
     _seen_tags: set[int] = field(default_factory=set)
     _changed_at: float = 0
 
-    def request_began(self, request: Hashable, url: str, kind: str) -> None:
+    def request_began(self, request: Hashable, url: str, kind: str, now: float) -> None:
         address = url.partition("?")[0]
         self._asked[address] += 1
-        routine = kind in _DECORATION or self._asked[address] > _REPEATS
-        (self._background if routine else self._awaited).add(request)
+        if kind in _DECORATION:
+            self._open[request] = math.inf
+        else:
+            self._open[request] = now + (_SLOW if self._asked[address] > _REPEATS else 0)
 
     def request_ended(self, request: Hashable, now: float) -> None:
-        self._awaited.discard(request)
-        self._background.discard(request)
+        self._open.pop(request, None)
         self._traffic_at = now
 
     def finished(self, report: Report, now: float) -> bool:
@@ -68,14 +76,11 @@ class Readiness:
             return False
         patience = AWAITING if report.has_image else math.inf
         timer_due = math.inf if report.next_timer is None else now + report.next_timer
-        if (
-            self._awaited
-            or report.reading
-            or timer_due < min(self._changed_at + patience, self.deadline)
-        ):
+        awaiting = report.reading or any(since <= now for since in self._open.values())
+        if awaiting or timer_due < min(self._changed_at + patience, self.deadline):
             return steady_for >= patience
         rest = IDLE if report.has_image else IDLE_WITHOUT_IMAGE
         stirring = min(report.still_for, now - self._traffic_at) < rest
-        if report.looping or self._background or stirring:
+        if report.looping or self._open or stirring:
             return steady_for >= (BACKGROUND if report.has_image else AWAITING)
         return steady_for >= rest

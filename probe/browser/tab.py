@@ -11,6 +11,7 @@ from probe.browser.protocol import MAX_CHARACTERS, Options, Rendered, RenderErro
 from probe.browser.readiness import Readiness, Report
 
 _WATCH = Path(__file__).with_name("watch.js").read_text()
+_BETWEEN_PAGES = re.compile("context was destroyed|navigat|find context|__linkloupe is not defined")
 _UNRESPONSIVE = 5  # Seconds that a page may keep us waiting once the time for its tags is up.
 
 
@@ -46,16 +47,17 @@ class Tab:
             readiness.deadline = time.monotonic() + self._options.tags_timeout
             grace = min(self._options.tags_timeout, _UNRESPONSIVE)
             async with asyncio.timeout(self._options.tags_timeout + grace):
-                await self._settle(readiness)
-                return await self._capture()
+                return await self._settle(readiness)
         except TimeoutError:
             raise RenderError("its script never let go of the browser") from None
+        except TypeError:  # A page can tamper with what watch.js reports.
+            raise RenderError("the browser could not read it") from None
         except Error as error:
             raise RenderError(self._explain(error)) from None
 
     def _follow_requests(self, readiness: Readiness) -> None:
         def began(request: Request) -> None:
-            readiness.request_began(request, request.url, request.resource_type)
+            readiness.request_began(request, request.url, request.resource_type, time.monotonic())
 
         def ended(request: Request) -> None:
             readiness.request_ended(request, time.monotonic())
@@ -70,22 +72,19 @@ class Tab:
         self._page.on("requestfinished", ended)
         self._page.on("requestfailed", ended)
 
-    async def _settle(self, readiness: Readiness) -> None:
+    async def _settle(self, readiness: Readiness) -> Rendered:
         began = time.monotonic()
         while True:
-            report = await self._report()
-            now = time.monotonic()
-            if report and readiness.finished(report, now):
-                return
-            await asyncio.sleep(0.02 if now - began < 1 else 0.1)
+            try:
+                if readiness.finished(await self._report(), time.monotonic()):
+                    return await self._capture()
+            except Error as error:
+                if not _BETWEEN_PAGES.search(error.message):
+                    raise
+            await asyncio.sleep(0.02 if time.monotonic() - began < 1 else 0.1)
 
-    async def _report(self) -> Report | None:
-        try:
-            seen = await self._page.evaluate("m => __linkloupe.report(m)", self._options.marker)
-        except Error as error:
-            if "context was destroyed" in error.message:  # The page is moving on to another.
-                return None
-            raise
+    async def _report(self) -> Report:
+        seen = await self._page.evaluate("m => __linkloupe.report(m)", self._options.marker)
         return Report(**seen)
 
     async def _capture(self) -> Rendered:

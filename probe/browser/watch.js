@@ -9,7 +9,8 @@
     'script[type="application/ld+json"]',
   ].join();
   const IMAGES = ["og:image", "twitter:image"]
-    .flatMap((name) => [`meta[property^="${name}"]`, `meta[name^="${name}"]`]).join();
+    .flatMap((name) => [name, `${name}:url`, `${name}:src`])
+    .flatMap((name) => [`meta[property="${name}"]`, `meta[name="${name}"]`]).join();
 
   const now = performance.now.bind(performance);
   const { setTimeout: later, setInterval: every, clearTimeout: cancel } = window;
@@ -20,22 +21,28 @@
   let stirredAt = 0;
   const stir = () => { stirredAt = now(); };
 
+  const call = (callback, args) => {
+    stir();
+    typeof callback === "function" ? callback.apply(window, args) : (0, eval)(String(callback));
+  };
+
   window.setTimeout = (callback, delay, ...rest) => {
-    const source = String(callback);
     const wait = Number(delay) || 0;
-    const key = `${wait} ${source.slice(0, 200)}`;
+    const key = `${wait} ${String(callback).slice(0, 200)}`;
     scheduled.set(key, (scheduled.get(key) ?? 0) + 1);
     const id = later(() => {
       timers.delete(id);
-      stir();
-      typeof callback === "function" ? callback.apply(window, rest) : (0, eval)(source);
+      call(callback, rest);
     }, delay);
     timers.set(id, scheduled.get(key) > REPEATS ? null : now() + wait);
     return id;
   };
-  window.setInterval = (...args) => {
-    const id = every(...args);
-    timers.set(id, null);
+  window.setInterval = (callback, delay, ...rest) => {
+    const id = every(() => {
+      timers.set(id, null); // Its first tick is awaited like any timer.
+      call(callback, rest);
+    }, delay);
+    timers.set(id, now() + (Number(delay) || 0));
     return id;
   };
   window.clearTimeout = window.clearInterval = (id) => {
@@ -92,7 +99,7 @@
     const due = [...timers.values()].filter((time) => time !== null);
     return {
       tags: tags(),
-      has_image: [...document.querySelectorAll(IMAGES)].some((tag) => tag.content),
+      images: [...document.querySelectorAll(IMAGES)].slice(0, 20).map((tag) => tag.content.slice(0, 4096)),
       ready: document.querySelector(marker) !== null || window.prerenderReady === true,
       promised: window.prerenderReady === false
         || document.querySelector('[data-prerender-ready="false"]') !== null,
