@@ -60,12 +60,12 @@ def read(page: browser.Rendered, served: Document) -> Document:
     document = parsing.parse(html, page.url, "text/html; charset=utf-8")
     static, by_script = defaultdict(list), set()
     for tag in document.root.iter("meta"):
+        name = (tag.get("property") or tag.get("name", "")).lower()
         content = tag.get("content", "").strip()
-        for name in parsing.meta_names(tag) if content else ():
-            if content in served.meta.get(name, ())[:20]:
-                static[name].append(tag)
-            elif name.startswith(_CARD_TAGS):
-                by_script.add(name)
+        if content in served.meta.get(name, [])[:20]:
+            static[name].append(tag)
+        elif content and name.startswith(_CARD_TAGS):
+            by_script.add(name)
     for name in by_script:
         for tag in static[name]:
             tag.attrib.clear()
