@@ -80,6 +80,8 @@ def check(css: str, attribute: str | None) -> tuple[str, str | None]:
         raise _refusal("Enter a CSS selector, such as .price or #stock.")
     if len(css) > LONGEST:
         raise _refusal(f"The selector has {len(css):,} characters, and the limit is {LONGEST}.")
+    if not all(letter.isprintable() or letter.isspace() for letter in css):
+        raise _refusal("The selector holds a character that cannot be printed.")
     if attribute and not _ATTRIBUTE.fullmatch(attribute):
         raise _refusal(f"“{tidy(attribute, 60)}” is not the name of an attribute, such as href.")
     try:

@@ -83,7 +83,7 @@ def test_combinators_agree_with_pyquery(first, rest):
 
 
 @pytest.mark.parametrize(
-    "css", ["", "p[", "p >", "a:nope", "p::before", "x|y", "p..a", "p:has(a b)", "a " * 200]
+    "css", ["", "p[", "p >", "a:nope", "p::before", "x|y", "a\ud800", "p:has(a b)", "a " * 200]
 )
 def test_a_bad_selector_is_refused_with_a_reason(css):
     with pytest.raises(Refusal, match="selector"):
