@@ -18,7 +18,7 @@ CHARTED_DOMAINS = 4
 class Dashboard:
     fetches: Fetches
     fetch_steps: list[Fetches]
-    domains: dict[str, int]  # Entries of any date.
+    domains: dict[str, int]
     domain_steps: dict[str, list[int]]
     clicks: Tally
     click_steps: list[Tally]
@@ -33,7 +33,7 @@ def read(user: User, edges: Sequence[float], *, instance: bool) -> Dashboard:
 
 
 def _read(user_id: int, edges: Sequence[float]) -> Dashboard:
-    domains = dashboard.popular_domains(user_id, RANKED_DOMAINS)
+    domains = dashboard.popular_domains(user_id, edges[0], edges[-1], RANKED_DOMAINS)
     everyone = user_id == dashboard.INSTANCE
     scopes = click_sums.user_scopes() if everyone else [clicks.user_scope(user_id)]
     whole, steps = Tally(), [Tally() for _ in edges[1:]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from store import db
 from store.spans import IN_RUN, WITH_RUNS, runs
-from store.tallies import add_counts
+from store.tallies import add_counts, ranked
 
 INSTANCE = 0  # In place of a user's id.
 SPANS = (1, 8, 96)  # As in the table dashboard_spans.
@@ -62,13 +62,25 @@ def fetches(user_id: int, edges: Sequence[float]) -> tuple[Fetches, list[Fetches
     return whole, steps
 
 
-def popular_domains(user_id: int, limit: int) -> dict[str, int]:
-    """Those with the most entries, whenever these were submitted."""
-    sql = """
-        SELECT domain, entries FROM domain_sums INDEXED BY domain_sums_ranked
-        WHERE user_id = ? AND span = 0 ORDER BY entries DESC, domain LIMIT ?
+def popular_domains(user_id: int, start: float, end: float, limit: int) -> dict[str, int]:
+    """Those with the most entries submitted between two times.
+
+    The counts are exact, but only a domain that was among the leaders of some day is considered.
     """
-    return {row[0]: row[1] for row in db.rows(sql, [user_id, limit])}
+    sql = f"""
+        {WITH_RUNS}, each (span, start, stop) AS (
+            SELECT span, start, stop FROM run
+            UNION ALL SELECT span, start + span, stop FROM each WHERE start + span < stop)
+        SELECT leader.key FROM each, json_each((
+            SELECT json_group_object(domain, entries) FROM (
+                SELECT domain, entries FROM domain_sums
+                WHERE user_id = :user AND span = each.span AND start = each.start
+                ORDER BY entries DESC LIMIT :limit))) leader
+        GROUP BY 1 ORDER BY sum(leader.value) DESC, 1 LIMIT :limit
+    """
+    params = {"user": user_id, "runs": runs((start, end), SPANS), "limit": 2 * limit}
+    counts = submitted(user_id, db.column(sql, params), (start, end))
+    return dict(ranked({domain: count for domain, (count,) in counts.items()}, limit))
 
 
 def submitted(user_id: int, domains: Sequence[str], edges: Sequence[float]) -> dict[str, list[int]]:

@@ -76,7 +76,8 @@ def test_popular_domains_follow_the_history(web, owner):
         fetched(owner, f"https://{url}") for url in ("a.example/1", "www.a.example/2", "b.example/")
     ]
     db.update("entries", ids[0], submitted_at=time.time() - 90 * 86400)
-    assert dashboard(web)["domains"] == {"a.example": 2, "b.example": 1}
+    assert dashboard(web, **{"from": "2020-01-01"})["domains"] == {"a.example": 2, "b.example": 1}
+    assert dashboard(web)["domains"] == {"a.example": 1, "b.example": 1}
     page = PyQuery(web.get("/app/dashboard").text, parser="html")
     assert sum(int(cell.text) for cell in page("#domains .chart-table td")) == 2
     db.update("entries", ids[2], deleted_at=time.time())

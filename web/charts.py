@@ -79,10 +79,12 @@ def lines(
     series: Sequence[Series],
     times: Sequence[float] | None = None,
     from_zero: bool = True,
+    up_to: float | None = None,
 ) -> Chart:
     """Measurements, spaced evenly or by their `times`."""
     known = [value for one in series for value in one.values if value is not None]
     known += [0] if from_zero or not known else []
+    known += [] if up_to is None else [up_to]
     places = _even(len(labels))
     if times and (length := times[-1] - times[0]):
         places = [round(2 + 96 * (time - times[0]) / length, 3) for time in times]

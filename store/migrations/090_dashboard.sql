@@ -56,7 +56,7 @@ CREATE TRIGGER fetch_sums_leave_with_user AFTER DELETE ON users BEGIN
     DELETE FROM fetch_sums WHERE user_id = old.id;
 END;
 
--- Entries that are not deleted, by when they were last submitted. Span 0 is all time.
+-- Entries that are not deleted, by when they were last submitted.
 CREATE TABLE domain_sums (
     user_id INTEGER NOT NULL,
     domain TEXT NOT NULL,
@@ -65,7 +65,7 @@ CREATE TABLE domain_sums (
     entries INTEGER NOT NULL,
     PRIMARY KEY (user_id, domain, span, start)
 ) WITHOUT ROWID;
-CREATE INDEX domain_sums_ranked ON domain_sums (user_id, entries DESC, domain) WHERE span = 0;
+CREATE INDEX domain_sums_ranked ON domain_sums (user_id, span, start, entries DESC);
 CREATE TRIGGER domain_sum_emptied AFTER UPDATE ON domain_sums WHEN new.entries = 0 BEGIN
     DELETE FROM domain_sums
     WHERE (user_id, domain, span, start) = (new.user_id, new.domain, new.span, new.start);
@@ -74,9 +74,8 @@ END;
 CREATE VIEW count_domain (user_id, domain, at, change) AS SELECT 0, '', 0, 0 WHERE 0;
 CREATE TRIGGER count_domain INSTEAD OF INSERT ON count_domain BEGIN
     INSERT INTO domain_sums
-    SELECT whose, new.domain, span, coalesce(CAST(new.at / 900 / span AS INTEGER) * span, 0), new.change
-    FROM (SELECT 0 AS whose UNION ALL SELECT new.user_id),
-        (SELECT 0 AS span UNION ALL SELECT span FROM dashboard_spans) WHERE true
+    SELECT whose, new.domain, span, CAST(new.at / 900 / span AS INTEGER) * span, new.change
+    FROM (SELECT 0 AS whose UNION ALL SELECT new.user_id), dashboard_spans WHERE true
     ON CONFLICT DO UPDATE SET entries = entries + excluded.entries;
 END;
 

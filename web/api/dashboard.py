@@ -37,7 +37,7 @@ class DashboardDaySchema(FiguresSchema):
 
 class DashboardSchema(FiguresSchema):
     domains = fields.Dict(
-        fields.String(), fields.Integer(), metadata={"description": "Entries, of any date."}
+        fields.String(), fields.Integer(), metadata={"description": "Entries submitted, by domain."}
     )
     days = fields.List(fields.Nested(DashboardDaySchema))
 

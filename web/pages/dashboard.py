@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from flask import Blueprint, render_template
+from flask import Blueprint, render_template, request
 
 from actions import dashboard, status
 from actions.dashboard import Dashboard
@@ -29,13 +29,15 @@ blueprint = Blueprint("dashboard", __name__)
 
 
 @blueprint.get("/app/dashboard")
-def own() -> str:
-    return _page(instance=False)
+@blueprint.get("/app/dashboard/<any(report):part>")
+def own(part: str = "page") -> str:
+    return _render(part, instance=False)
 
 
 @blueprint.get("/app/dashboard/instance")
-def whole() -> str:
-    return _page(instance=True)
+@blueprint.get("/app/dashboard/instance/<any(report):part>")
+def whole(part: str = "page") -> str:
+    return _render(part, instance=True)
 
 
 @blueprint.get("/app/dashboard/instance/vitals")
@@ -61,17 +63,19 @@ def uptime(seconds: int) -> timedelta:
     return timedelta(seconds=seconds)
 
 
-def _page(*, instance: bool) -> str:
+def _render(part: str, *, instance: bool) -> str:
     period = viewer.period()
     found = dashboard.read(auth.user(), period.steps.edges, instance=instance)
     causes = ranked(found.fetches.causes, len(found.fetches.causes))
     return render_template(
-        "dashboard/page.html",
+        f"dashboard/{part}.html",
+        path=request.path.removesuffix(f"/{part}"),
+        instance=instance,
         period=period,
         found=found,
         causes=[(_name(cause), count) for cause, count in causes],
         cause_series=_cause_series(found, [cause for cause, _ in causes]),
-        status=status.report(auth.user()) if instance else None,
+        status=status.report(auth.user()) if instance and part == "page" else None,
     )
 
 

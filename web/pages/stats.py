@@ -21,12 +21,15 @@ blueprint = Blueprint("stats", __name__)
 
 @blueprint.get("/app/stats")
 @blueprint.get("/app/short-urls/<int:short_url_id>/stats")
-def page(short_url_id: int | None = None) -> str:
+@blueprint.get("/app/stats/<any(report):part>")
+@blueprint.get("/app/short-urls/<int:short_url_id>/stats/<any(report):part>")
+def page(short_url_id: int | None = None, part: str = "page") -> str:
     subject = _subject(short_url_id)
     period = _period(subject)
     leaders = [] if subject.short_url else statistics.most_clicked(subject.user, MOST_CLICKED)
     return render_template(
-        "stats/page.html",
+        f"stats/{part}.html",
+        path=request.path.removesuffix(f"/{part}"),
         short_url=subject.short_url,
         period=period,
         report=statistics.report(subject, period.steps.edges),
