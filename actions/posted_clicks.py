@@ -1,5 +1,6 @@
 """Taking in clicks that were counted elsewhere, such as at a CDN."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,6 +44,5 @@ def _store(short_url_id: int, posted: Sequence[Posted]) -> int:
             batch.append(classify.posted(short_url_id, one.at, *known))
     filing.append(batch)
     if times := [click.at for click in batch if click.kind == clicks.PERSON]:
-        short_urls.count_people({short_url_id: (len(times), times[-1])})
-        short_urls.forget([short_url_id])
+        short_urls.count_people({short_url_id: (len(times), min(times[-1], time.time()))})
     return len(batch)

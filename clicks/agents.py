@@ -61,6 +61,8 @@ def describe(user_agent: str) -> tuple[str, str, str, str]:
     lower = user_agent.lower()
     if previewer := _previewer(lower):
         return PREVIEW, previewer, "", ""
+    if "linkloupe/" in lower:  # Our own checks look like Chrome otherwise.
+        return BOT, "Linkloupe", "", ""
     parsed = _parser()(user_agent)
     browser = parsed.user_agent.family[:LONGEST_NAME] if parsed.user_agent else ""
     if _is_bot(user_agent, lower):

@@ -16,6 +16,7 @@ CAMPAIGN = ("utm_source", "utm_medium", "utm_campaign")
 
 _NO_CAMPAIGN = ("", "", "")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_WITH_PORT = re.compile(r"([\d.]+):\d+|\[(.+)\](?::\d+)?")  # As Azure and IIS forward an address.
 _live = LiveRepeats()
 _posted = Repeats(most=20_000)
 
@@ -38,6 +39,8 @@ def kind_of(environ: WSGIEnvironment) -> str:
 def live(environ: WSGIEnvironment, short_url_id: int, kind: str, at: float) -> Click:
     """The click to store for a request. A person's is remembered, to tell repeats."""
     address = environ.get("REMOTE_ADDR", "")
+    if ":" in address and (with_port := _WITH_PORT.fullmatch(address)):
+        address = with_port[1] or with_port[2]
     return _click(
         (short_url_id, at, kind, int(kind == PERSON and _live.is_first(short_url_id, address, at))),
         address,

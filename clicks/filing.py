@@ -26,7 +26,11 @@ MOST_SORTED = 100_000
 CHUNK = 500  # Clicks in one transaction, during which nothing else is served.
 
 _turn = Semaphore()
-_timer: "gevent.Greenlet[..., None] | None" = None
+
+
+class _State:
+    scheduled = False
+    failing = False
 
 
 def append(batch: Iterable[Click]) -> None:
@@ -36,20 +40,29 @@ def append(batch: Iterable[Click]) -> None:
 
 
 def soon() -> None:
-    global _timer
-    if _timer is None:
-        _timer = gevent.spawn(_after_the_rush)
+    if not _State.scheduled:
+        _State.scheduled = True
+        gevent.spawn(_after_the_rush)
 
 
-def catch_up() -> None:
-    """File all that is stored by now. If the database cannot be written, statistics lag."""
+def catch_up(patience: float | None = None) -> None:
+    """File all that is stored by now, unless someone else stays at it for `patience` seconds.
+
+    If the database cannot be written, statistics lag.
+    """
+    filed_to, last = click_filing.progress()
+    if (filed_to == last and not click_moves.pending()) or not _turn.acquire(timeout=patience):
+        return
     try:
-        if click_moves.pending() or len(set(click_filing.progress())) > 1:
-            with _turn:
-                _finish_moves()
-                _file(up_to=click_filing.progress()[1])
+        _finish_moves()
+        _file(up_to=click_filing.progress()[1])
+        _State.failing = False
     except sqlite3.OperationalError as error:
-        log.warning("Clicks could not be filed for statistics: %s", error)
+        if not _State.failing:
+            log.warning("Clicks cannot be filed, so statistics lag until they can: %s", error)
+        _State.failing = True
+    finally:
+        _turn.release()
 
 
 def drop_before(cutoff: float) -> int:
@@ -67,7 +80,6 @@ def drop_before(cutoff: float) -> int:
 
 
 def _after_the_rush() -> None:
-    global _timer
     try:
         deadline = time.monotonic() + LONGEST_DELAY
         while time.monotonic() < deadline:
@@ -76,7 +88,7 @@ def _after_the_rush() -> None:
             if click_filing.progress()[1] - before < RUSH:
                 break
     finally:
-        _timer = None
+        _State.scheduled = False
     catch_up()
 
 

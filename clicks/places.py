@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _IPV4_IN_IPV6 = bytes(10) + b"\xff\xff"
+_USUAL_NAMES = {"GB": "United Kingdom", "KP": "North Korea", "KR": "South Korea"}
 _KEPT_BYTES = {AF_INET: 3, AF_INET6: 6}
 
 
@@ -46,7 +47,7 @@ def is_exact() -> bool:
 def country_names() -> dict[str, str]:
     table = resources.files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text("utf-8")
     rows = (line.partition("\t") for line in table.splitlines() if not line.startswith("#"))
-    return {code: name for code, _, name in rows}
+    return {code: name for code, _, name in rows} | _USUAL_NAMES
 
 
 @cache

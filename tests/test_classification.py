@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from clicks import classify, places
 from clicks.repeats import LiveRepeats, Repeats
+from probe.client import USER_AGENT
 
 WEBKIT = "AppleWebKit/537.36 (KHTML, like Gecko)"
 CHROME = f"Mozilla/5.0 (Windows NT 10.0; Win64; x64) {WEBKIT} Chrome/140.0.0.0 Safari/537.36"
@@ -87,6 +88,7 @@ def test_link_previews_are_told_apart_and_named(user_agent, name):
     [
         "",
         "curl/8.5.0",
+        USER_AGENT,
         "python-requests/2.32.3",
         f"{ANDROID} (compatible; Googlebot/2.1; +http://www.google.com/bot.html)",
         CHROME.replace("Chrome/", "HeadlessChrome/"),
@@ -160,6 +162,8 @@ def test_the_memory_of_addresses_is_bounded():
         ("truncated", "8.8.4.4", "8.8.4.0"),
         ("truncated", "::ffff:8.8.4.4", "8.8.4.0"),
         ("truncated", "2001:4860:4860:1::8888", "2001:4860:4860::"),
+        ("truncated", "8.8.4.4:5555", "8.8.4.0"),
+        ("full", "[2001:4860::1]:44", "2001:4860::1"),
         ("full", "8.8.4.4", "8.8.4.4"),
         ("none", "8.8.4.4", ""),
     ],

@@ -27,6 +27,7 @@ TABLES = ("clicks", "click_index", "click_sums", "click_scopes", "click_moves", 
 def small_batches(monkeypatch):
     monkeypatch.setattr(click_filing, "MOST_WAITING", 20)
     monkeypatch.setattr(click_sums, "ALWAYS_MERGED", 4)
+    monkeypatch.setattr(filing._State, "failing", False)
     monkeypatch.setattr(filing, "CHUNK", 70)
     monkeypatch.setattr(filing, "MOST_SORTED", 200)
 
@@ -147,7 +148,8 @@ def test_filing_that_was_cut_off_counts_nothing_twice(owner, monkeypatch, caplog
     with monkeypatch.context() as patch:
         patch.setattr(filing, "pause", fail)
         filing.catch_up()
-    assert "disk is full" in caplog.text
+        filing.catch_up()
+    assert caplog.text.count("disk is full") == 1
     assert_exact(Subject(owner), clicks)
 
 

@@ -193,3 +193,11 @@ def test_a_visit_arrives_live_and_can_be_read_by_keyboard_and_exported(server, a
     with page.expect_download() as download:
         page.get_by_role("link", name="Export CSV").click()
     assert "https://news.example/" in download.value.path().read_text()
+
+
+def test_posted_people_use_up_a_click_limit(web, owner):
+    add_short_url(owner, "promo", max_clicks=2)
+    visit = {"headers": {"User-Agent": BROWSER}}
+    assert web.get("/promo", **visit).status_code == 302
+    post(web, {})
+    assert web.get("/promo", **visit).status_code == 410
