@@ -5,16 +5,18 @@ from typing import Any, Literal
 
 import jobs
 import settings
+import urls
 from actions import plans
 from extract.links import LIMIT
 from linkchecks import runner
-from models import Entry, NotFound, Refusal, User
+from models import Entry, Refusal, User, Verdict
 from runtime import events
 from store import db, link_checks, links
 
 Count = int | Literal["all"]
 
 NEXT = 10
+MOST_IGNORED = 1000  # For addresses that are not on the page.
 
 
 def want(entry: Entry, total: Count | None) -> None:
@@ -60,14 +62,16 @@ def wait(user: User, entry_id: int, seconds: float) -> None:
 
 
 def set_ignored(entry: Entry, url: str, ignored: bool) -> dict[str, Any]:
+    """The link need not be in the entry's snapshot, as a monitor finds newer ones."""
+    if links.one(entry, url) is None:
+        url = urls.normalise(url)
+        if ignored and links.count_ignored(entry.id) >= MOST_IGNORED:
+            raise Refusal("too_many_ignored", f"An entry can ignore {MOST_IGNORED:,} links.")
     with db.transaction():
         link_checks.begin(entry.id)
         links.set_ignored(entry.id, url, ignored)
-        link = links.one(entry, url)
-        if link is None:
-            raise NotFound("link on this page")
     runner.announce(entry.id)
-    return link
+    return links.one(entry, url) or {"url": url, "verdict": Verdict.UNCHECKED, "ignored": ignored}
 
 
 def every(entry: Entry, wanted: links.Filter) -> Iterator[dict[str, Any]]:

@@ -135,8 +135,8 @@ class Crawl:
 
     def _note_page(self, url: str, found: list[Link]) -> None:
         self.pages.add(url)
-        if len(found) > links.LIMIT:
-            self._notice(f"{url} has over {links.LIMIT:,} links, and only that many are checked.")
+        for sentence in links.notices(found):
+            self._notice(f"{url}: {sentence}")
         for link in found[: links.LIMIT]:
             self._note(link, url)
 

@@ -120,6 +120,10 @@ def ignored(entry_id: int) -> set[str]:
     return set(db.column("SELECT url FROM link_ignores WHERE entry_id = ?", [entry_id]))
 
 
+def count_ignored(entry_id: int) -> int:
+    return int(db.value("SELECT count(*) FROM link_ignores WHERE entry_id = ?", [entry_id]))
+
+
 def set_ignored(entry_id: int, url: str, ignore: bool) -> None:
     key, this = [entry_id, url], "WHERE entry_id = ?1 AND url = ?2"
     with db.transaction():

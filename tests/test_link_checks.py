@@ -110,8 +110,13 @@ def test_an_ignored_link_stays_ignored_across_checks(call, shelf, web):
     assert (totals["checked"], totals["skipped"], asked(shelf).count("/dead?2")) == (10, 1, 1)
     assert call("PATCH", "entries/1/links", url=dead, ignored=False)["checked"] == 9
     assert call("POST", "entries/1/link-checks", count=1)["broken"] == 1
-    other = {"url": shelf.url("/elsewhere"), "ignored": True}
-    assert web.patch("/api/v1/entries/1/links", json=other).status_code == 404
+
+
+def test_a_link_can_be_ignored_before_it_is_in_a_snapshot(call, shelf):
+    call("POST", "entries", url=shelf.url())
+    call("PATCH", "entries/1/links", url=shelf.url("/dead?new"), ignored=True)
+    shelf["/"] = anchors(["/dead?new"])
+    assert call("POST", "entries/1/refresh")["skipped"] == 1
 
 
 def test_a_refresh_checks_afresh_and_a_quiet_one_keeps_what_still_applies(call, shelf):
