@@ -83,17 +83,20 @@ def update_profile(user: User, name: str, email: str | None) -> User:
     return get(user.id)
 
 
-def set_password(user: User, password: str) -> User:
-    return replace_password(user, credentials.hash_password(password))
+def change_password(user: User, password: str) -> User:
+    return _replace_password(user, credentials.hash_password(password))
 
 
-def replace_password(user: User, hashed: str) -> User:
-    """Signs out every device, and voids a reset link. Never yields."""
+def reset_password(user: User, hashed: str) -> User:
+    """Revokes the keys too, as whoever knew the old password could have made one. Never yields."""
     with db.transaction():
-        users.set_password(get(user.id).id, hashed)
-        tickets.delete_resets_of(user.id)
+        keys.delete_all(user.id)
+        return _replace_password(user, hashed)
+
+
+def sign_out_everywhere(user: User) -> None:
+    users.end_sessions(user.id)
     events.disconnect(user.id)
-    return get(user.id)
 
 
 def keep_an_admin(losing: User) -> None:
@@ -141,6 +144,14 @@ def use_key(secret: str) -> tuple[Key, User] | None:
     if time.time() - (key.last_used_at or 0) > USE_NOTED_EVERY:
         keys.note_use(key.id)
     return key, user
+
+
+def _replace_password(user: User, hashed: str) -> User:
+    with db.transaction():
+        users.set_password(user.id, hashed)
+        tickets.delete_resets_of(user.id)
+    events.disconnect(user.id)
+    return get(user.id)
 
 
 def _erase(user_id: int) -> None:

@@ -42,7 +42,7 @@ def update(admin: User, user_id: int, *, password: str | None = None, **changes:
         before = accounts.get(user_id)
         name, email = changes.pop("name", before.name), changes.pop("email", before.email)
         user = set_rights(accounts.update_profile(before, name, email), **changes)
-        return accounts.replace_password(user, hashed) if hashed else user
+        return accounts.reset_password(user, hashed) if hashed else user
 
 
 def set_rights(user: User, **changes: Any) -> User:
@@ -60,8 +60,8 @@ def set_rights(user: User, **changes: Any) -> User:
             tickets.delete_issued_by(user.id)  # Or a former admin could let themselves back in.
         users.set_rights(after)
         if after.disabled:
-            users.end_sessions(user.id)
-    if after.disabled or after.role is not user.role:
+            accounts.sign_out_everywhere(user)
+    if after.role is not user.role:
         events.disconnect(user.id)
     return accounts.get(user.id)
 

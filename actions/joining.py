@@ -35,10 +35,15 @@ def check_signup() -> None:
         raise Refusal("signup_closed", "Sign-up is closed. Ask an admin for an invitation.", 403)
 
 
-def register(name: str, email: str | None, password: str) -> User:
+def register(name: str, email: str | None, password: str, visitor: User | None = None) -> User:
+    """A visitor who is a guest brings their history along."""
     check_signup()
     hashed = credentials.hash_password(password)
-    return accounts.add(name, email, hashed, Role.MEMBER, "default", shares_cache=False)
+    with db.transaction():
+        if visitor and visitor.is_guest and accounts.is_current(visitor):
+            users.make_member(visitor.id, hashed, "default")
+            return accounts.update_profile(visitor, name, email)
+        return accounts.add(name, email, hashed, Role.MEMBER, "default", shares_cache=False)
 
 
 def invitation(token: str) -> Ticket:
@@ -69,7 +74,7 @@ def reset_password(token: str, password: str) -> User:
     user_to_reset(token)
     hashed = credentials.hash_password(password)
     with db.transaction():
-        return accounts.replace_password(user_to_reset(token), hashed)
+        return accounts.reset_password(user_to_reset(token), hashed)
 
 
 def admit_guest(address: str) -> User:

@@ -5,11 +5,11 @@ from actions import short_urls as own_short_urls
 from clicks import filing
 from models import Refusal, User, Window
 from runtime import events
-from store import db, moderation, short_urls
+from store import db, moderation, search, short_urls
 from store.short_urls import ShortUrl
 
 
-def search(
+def find(
     user: User, window: Window, text: str = "", owner_id: int | None = None
 ) -> tuple[list[tuple[ShortUrl, str]], int]:
     admin.require(user)
@@ -35,6 +35,7 @@ def hand_over(user: User, giver_id: int, taker_name: str) -> int:
         raise Refusal("invalid_owner", "The new owner must be another account, and not disabled.")
     count = short_urls.hand_over(giver.id, taker.id)
     filing.catch_up()  # Moves their clicks to the new owner's totals.
+    search.catch_up()
     for changed in (giver, taker):
         events.publish(changed.id, events.EVERYTHING)
     return count

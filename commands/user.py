@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from actions import accounts, admin
+from actions import accounts, admin, credentials
 from models import Window
 from store import users
 
@@ -33,9 +33,10 @@ def add(name: str, email: str | None, is_admin: bool, from_stdin: bool) -> None:
 @click.argument("name")
 @password_stdin
 def reset(name: str, from_stdin: bool) -> None:
-    """Set a new password, and sign out every device."""
-    user = accounts.set_password(accounts.named(name), _read_password(from_stdin))
-    click.echo(f"Changed the password of {user.name}.")
+    """Set a new password, sign out every device and revoke every key."""
+    user = accounts.named(name)
+    accounts.reset_password(user, credentials.hash_password(_read_password(from_stdin)))
+    click.echo(f"Changed the password of {user.name}, and revoked their keys.")
 
 
 @command.command()

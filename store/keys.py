@@ -55,5 +55,9 @@ def delete(user_id: int, key_id: int) -> bool:
     return db.run("DELETE FROM api_keys WHERE id = ? AND user_id = ?", [key_id, user_id]) > 0
 
 
+def delete_all(user_id: int) -> None:
+    db.run("DELETE FROM api_keys WHERE user_id = ?", [user_id])
+
+
 def _key(row: db.Row) -> Key:
     return replace(Key(*row), previews_only=bool(row["previews_only"]))

@@ -1,6 +1,7 @@
 """Everyone's short URLs, as an admin sees them."""
 
 from models import Window
+from runtime import chunks
 from store import db, short_urls
 from store.short_urls import ShortUrl
 
@@ -26,9 +27,13 @@ def page(window: Window, text: str, user_id: int | None) -> tuple[list[tuple[Sho
 
 
 def ban_all(user_id: int, banned: bool) -> int:
-    changed = db.run(
-        "UPDATE short_urls SET banned = :banned WHERE user_id = :user AND banned != :banned",
-        {"banned": banned, "user": user_id},
+    ids = db.column(
+        "SELECT id FROM short_urls WHERE user_id = ? AND banned != ?", [user_id, banned]
     )
-    short_urls.forget_all()
-    return changed
+    for chunk in chunks.of(ids, 200):
+        db.run(
+            "UPDATE short_urls SET banned = ? WHERE id IN (SELECT value FROM json_each(?))",
+            [banned, db.array(chunk)],
+        )
+        short_urls.forget(chunk)
+    return len(ids)

@@ -1,6 +1,7 @@
 """How much of each quota is used. Triggers keep the totals of what is stored, and of renders."""
 
 import time
+from collections.abc import Iterable
 
 from models import User
 from store import db, plans, users
@@ -19,6 +20,15 @@ def used(user: User, quota: Quota) -> int:
             {"user": user.id, "quota": quota, "day": _today() if quota in DAILY else 0},
         )
     )
+
+
+def held(user_ids: Iterable[int]) -> dict[tuple[int, Quota], int]:
+    """How much these users have stored, by user and quota."""
+    found = db.rows(
+        "SELECT * FROM usage WHERE day = 0 AND user_id IN (SELECT value FROM json_each(?))",
+        [db.array(user_ids)],
+    )
+    return {(row["user_id"], row["quota"]): row["used"] for row in found}
 
 
 def left(user: User, quota: Quota) -> int | None:

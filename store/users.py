@@ -30,6 +30,11 @@ def add_guest(address: str) -> User:
     return _insert(name="Guest", role=Role.GUEST, plan="guest", shares_cache=False, address=address)
 
 
+def make_member(guest_id: int, password_hash: str, plan: str) -> None:
+    db.update("users", guest_id, role=Role.MEMBER, plan=plan, address=None, created_at=time.time())
+    set_password(guest_id, password_hash)
+
+
 def get(user_id: int) -> User | None:
     return _find("id = ?", user_id)
 

@@ -69,6 +69,12 @@ def test_a_password_change_needs_the_old_one_and_signs_out_other_devices(app, st
     assert sign_in(visitor(app), "stranger").status_code == 401
 
 
+def test_signing_out_everywhere_ends_every_session(app, stranger):
+    here, elsewhere = signed_in(app, "stranger"), signed_in(app, "stranger")
+    here.post("/app/account/sign-out")
+    assert not is_signed_in(here) and not is_signed_in(elsewhere)
+
+
 def test_the_profile_changes_unless_another_account_has_the_name(app, owner, stranger):
     client = signed_in(app, "stranger")
     assert client.post("/app/account/profile", data={"name": "OWNER"}).status_code == 409
@@ -174,10 +180,12 @@ def command(line, typed=None):
 def test_the_command_adds_lists_resets_and_disables(app):
     assert command("user add ada --email a@example.com --password-stdin", PASSWORD).exit_code == 0
     device = signed_in(app, "ada")
-    key = command("key add a@example.com").output.removesuffix("\n")
+    old_key = command("key add ada").output.removesuffix("\n")
     assert command("user reset ada --password-stdin", "another one\n").exit_code == 0
     assert not is_signed_in(device)
     assert sign_in(device, "ada", "another one").status_code == 303
+    assert device.get("/api/v1/me", headers=bearer(old_key)).status_code == 401
+    key = command("key add a@example.com").output.removesuffix("\n")
     command("user disable ada")
     assert command("user list").output == "ada\ta@example.com\tmember\tdefault\tdisabled\n"
     command("user enable ada")

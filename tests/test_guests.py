@@ -3,7 +3,7 @@ import time
 import pytest
 
 from store import db, erasure
-from tests.support.people import sign_in, visitor
+from tests.support.people import is_signed_in, sign_in, visitor
 from tests.support.site import html
 
 
@@ -54,6 +54,22 @@ def test_limits_go_by_address_so_a_new_cookie_gains_nothing(app, site, configure
 def test_a_guest_pays_for_each_url_of_a_batch(app, site):
     guest, six = visitor(app), "\n".join(site.url(f"/{n}") for n in range(6))
     assert [paste(guest, six).status_code for _ in range(2)] == [303, 429]
+
+
+def test_a_batch_that_could_never_fit_is_not_told_to_wait(app, site):
+    answer = paste(visitor(app), "\n".join(site.url(f"/{n}") for n in range(11)))
+    assert answer.status_code == 403 and "this needs 11" in answer.text
+
+
+def test_a_guest_who_registers_keeps_their_history(app, owner, site, configure):
+    configure(signup="open")
+    guest, form = visitor(app), {"name": "ada", "password": "long enough"}
+    paste(guest, site.url("/kept"))
+    assert guest.post("/app/register", data=form | {"name": "owner"}).status_code == 409
+    assert not is_signed_in(guest)
+    guest.post("/app/register", data=form)
+    erasure.sweep(time.time() + 8 * 86400)
+    assert is_signed_in(guest) and "/kept" in guest.get("/").text
 
 
 def test_switching_guests_off_shuts_them_out(app, site, configure):

@@ -14,6 +14,7 @@ from tests.support.routes import ADMINS_ONLY, CODE, OWN_DATA, PUBLIC
 from tests.support.site import Reply, html, picture
 from web import access
 
+LEFT_OUT = ("live", "sign_in.sign_out", "account.sign_out_everywhere")
 SECRET = "quokka"
 CLICKS = {"clicks": [{"id": "1", "at": "2020-01-01T00:00:00Z", "referrer": "http://quokka.test/"}]}
 # Valid bodies, so that a refusal is about whose data it is. They name the owner's things.
@@ -90,9 +91,7 @@ def send(client, call, body=None, query="", **more):
 
 def own_data_calls(app):
     """The socket has a test of its own, and signing out would end the walk."""
-    return [
-        c for c in routes.calls(app, OWN_DATA) if c.endpoint not in ("live", "sign_in.sign_out")
-    ]
+    return [c for c in routes.calls(app, OWN_DATA) if c.endpoint not in LEFT_OUT]
 
 
 def test_every_route_is_in_the_table(app):
@@ -192,7 +191,7 @@ def test_a_guest_reaches_only_their_own_history(app, configure, site, fill):
     configure(guests="true")
     guest = visitor(app)
     guest.post("/app/entries", data={"url": site.url("/mine")})
-    blueprints = {e.split(".")[0] for e in reached(app, guest, but=("live", "sign_in.sign_out"))}
+    blueprints = {e.split(".")[0] for e in reached(app, guest, but=LEFT_OUT)}
     assert blueprints == routes.endpoints(
         "home entry link_table share_check history transfer bookmarklets"
     )

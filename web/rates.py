@@ -36,10 +36,13 @@ def count(what: str, who: str, most: int, calls: int = 1) -> None:
     """Count calls, or refuse them if that would make more than `most` in the last minute."""
     from limits import RateLimitItemPerMinute
 
+    if calls > most:  # Waiting would not help.
+        message = f"The limit is {most:,} {what} a minute, and this needs {calls:,}."
+        raise Refusal("over_the_rate", message, 403)
     rate, windows = RateLimitItemPerMinute(most), _windows()
     if not windows.hit(rate, what, who, cost=calls):
         wait = windows.get_window_stats(rate, what, who).reset_time - time.time()
-        raise _too_fast(f"The limit is {most:,} {what} a minute.", wait if calls <= most else 60)
+        raise _too_fast(f"The limit is {most:,} {what} a minute.", wait)
 
 
 @contextmanager

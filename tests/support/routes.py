@@ -17,7 +17,7 @@ ADMINS_ONLY = """
 # These show or change only what is the caller's. With an id in the path, a stranger gets 404.
 OWN_DATA = """
     live sign_in.sign_out
-    account.{overview,update_profile,change_password,add_key,revoke_key,delete}
+    account.{overview,update_profile,change_password,add_key,revoke_key,delete,sign_out_everywhere}
     api_accounts.{me,list_keys,revoke_key}
     home.{index,submit,history_fragment,batch_fragment,suggestions}
     entry.{overview,fragment,refresh} api_entries.{submit,read,refresh}

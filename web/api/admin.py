@@ -26,7 +26,7 @@ class SearchArgs(ListArgs):
 class UserChangeSchema(Schema):
     name = fields.String()
     email = fields.String(allow_none=True)
-    password = fields.String(metadata={"description": "Setting it signs out every device."})
+    password = fields.String(metadata={"description": "Setting it ends all sessions and keys."})
     role = AccountRole()
     plan = fields.String()
     overrides = fields.Dict(metadata={"description": "Parts of a plan; replaces earlier ones."})

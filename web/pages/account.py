@@ -33,8 +33,18 @@ def update_profile() -> ResponseReturnValue:
 @blueprint.post(f"{HOME}/password")
 def change_password() -> ResponseReturnValue:
     _confirm()
-    auth.sign_in(accounts.set_password(auth.user(), request.form.get("new_password", "")))
-    return navigation.go(HOME, "Your password is changed, and other devices are signed out.")
+    auth.sign_in(accounts.change_password(auth.user(), request.form.get("new_password", "")))
+    toast = "Your password is changed, and other devices are signed out."
+    if accounts.keys_of(auth.user()):
+        toast += " Your API keys keep working until you revoke them."
+    return navigation.go(HOME, toast)
+
+
+@blueprint.post(f"{HOME}/sign-out")
+def sign_out_everywhere() -> ResponseReturnValue:
+    accounts.sign_out_everywhere(auth.user())
+    session.clear()
+    return navigation.go("/", "You are signed out on every device.")
 
 
 @blueprint.post(f"{HOME}/keys")

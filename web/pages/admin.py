@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 from actions import admin, plans
 from clicks import recorder
 from models import Refusal, Role
+from store import usage
 from store.plans import FEATURES, LIMITS, named
 from web import addresses, auth
 from web.pages import navigation
@@ -25,6 +26,7 @@ def people(invitation_link: str | None = None) -> str:
     return render_template(
         "admin/people.html",
         people=found,
+        held=usage.held(person.id for person in found),
         total=total,
         click_trouble=recorder.trouble(),
         window=window,

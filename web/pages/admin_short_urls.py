@@ -19,7 +19,7 @@ def index() -> str:
     window, owner_id = navigation.window(PAGE_SIZE), request.args.get("user", type=int)
     owner = admin.person(auth.user(), owner_id) if owner_id else None
     text = request.args.get("q", "").strip().removeprefix(f"{addresses.base_url()}/")
-    found, total = moderation.search(auth.user(), window, text, owner_id)
+    found, total = moderation.find(auth.user(), window, text, owner_id)
     return render_template(
         "admin/short_urls.html", short_urls=found, total=total, window=window, owner=owner
     )

@@ -45,7 +45,7 @@ def setup(token: str) -> ResponseReturnValue:
 def register() -> ResponseReturnValue:
     def create() -> User:
         rates.registration()
-        return joining.register(*_newcomer())
+        return joining.register(*_newcomer(), auth.visitor())
 
     joining.check_signup()
     return _way_in("join", create)
