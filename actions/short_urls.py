@@ -95,11 +95,13 @@ def change(user: User, code: str, options: Options, *, origin: str | None = None
         if "url" in values:
             plans.require(user, "shorten")
             values["entry_id"] = entries.save(user, values["url"]).id
+        if before.max_clicks and not values.get("max_clicks", True):
+            # The target may still be good for one visit only, so no watch or fetch starts unasked.
+            values.setdefault("watch", options.get("watch", False))
         if "url" in values or not replace(before, **values).watched:
             values |= {"health": Health.UNKNOWN, "diverted": False}
         short_urls.update(before.id, **values, edited=True)
         after = get(user, code)
-        # Lifting a click limit starts no fetch: the target may still be good for one visit only.
         if "url" in values or values.get("fetch"):
             _seek_card(user, after, entries.get(user, after.entry_id), "never")
     _announce(after)

@@ -9,6 +9,7 @@ from typing import Any
 
 from blinker import Signal
 
+from runtime import chunks
 from store import click_totals, db
 
 # Sent with a short URL's id when it changes or goes, or with None when any number may have.
@@ -181,25 +182,12 @@ def delete(short_url_id: int) -> None:
 
 
 def hand_over(giver_id: int, taker_id: int) -> int:
-    """Move all of a user's short URLs, with copies of their entries; tells how many."""
-    users = {"giver": giver_id, "taker": taker_id}
-    columns = """url, domain, render, submitted_at, fetch_when_shown, latest_id, snapshot_id,
-                 status, quality, title, description"""
-    with db.transaction():
-        db.run(
-            f"""INSERT INTO entries (user_id, {columns}) SELECT :taker, {columns} FROM entries
-                WHERE id IN (SELECT entry_id FROM short_urls WHERE user_id = :giver)
-                ON CONFLICT (user_id, url) DO NOTHING""",
-            users,
-        )
-        moved = db.run(
-            """UPDATE short_urls AS s SET user_id = :taker,
-                   entry_id = (SELECT id FROM entries WHERE user_id = :taker AND url = s.url)
-               WHERE user_id = :giver""",
-            users,
-        )
-    forget_all()
-    return moved
+    """Move all of a user's short URLs, with copies of their entries; tells how many. Yields."""
+    owned = db.column("SELECT id FROM short_urls WHERE user_id = ?", [giver_id])
+    for ids in chunks.of(owned, 100):
+        _move({"ids": db.array(ids), "taker": taker_id})
+        forget(ids)
+    return len(owned)
 
 
 def forget(short_url_ids: Iterable[int]) -> None:
@@ -211,6 +199,28 @@ def forget(short_url_ids: Iterable[int]) -> None:
 def forget_all() -> None:
     """The same after a change to an owner, or a deletion that cascades."""
     changed.send(None)
+
+
+def _move(params: db.Params) -> None:
+    chosen = "s.id IN (SELECT value FROM json_each(:ids))"
+    copy = "(SELECT id FROM entries WHERE user_id = :taker AND url = s.url)"
+    columns = """url, domain, render, submitted_at, fetch_when_shown, latest_id, snapshot_id,
+                 status, quality, title, description"""
+    with db.transaction():
+        db.run(
+            f"""INSERT INTO entries (user_id, {columns}) SELECT :taker, {columns} FROM entries
+                WHERE id IN (SELECT entry_id FROM short_urls s WHERE {chosen})
+                ON CONFLICT (user_id, url) DO NOTHING""",
+            params,
+        )
+        db.run(
+            f"""INSERT OR IGNORE INTO entry_tags SELECT {copy}, tag
+                FROM short_urls s JOIN entry_tags USING (entry_id) WHERE {chosen}""",
+            params,
+        )
+        db.run(
+            f"UPDATE short_urls AS s SET user_id = :taker, entry_id = {copy} WHERE {chosen}", params
+        )
 
 
 def _entries_with(condition: str, entry_ids: Iterable[int]) -> set[int]:

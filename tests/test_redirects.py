@@ -14,6 +14,7 @@ import pytest
 from actions import short_urls
 from app import create_app
 from clicks import filing, recorder
+from probe.client import USER_AGENT
 from store import db
 from store import short_urls as stored
 from tests.support.server import eventually
@@ -36,6 +37,7 @@ NOT_PEOPLE = [
     ("GET", {"User-Agent": "WhatsApp/2.23.20.0"}),
     ("GET", {"User-Agent": "curl/8.5.0"}),
     ("GET", {"User-Agent": ""}),
+    ("GET", {"User-Agent": USER_AGENT}),  # Our own link checks and monitors.
 ]
 
 

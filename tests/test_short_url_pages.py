@@ -20,7 +20,15 @@ def test_a_refused_form_says_why_and_keeps_what_was_typed(web):
     assert all(part in page.text for part in ("not URL-safe", f'"{TARGET}"', 'value="3"'))
 
 
-@pytest.mark.parametrize("bad", [{"expires_at": "soon"}, {"max_clicks": "0"}, {"max_clicks": "x"}])
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"expires_at": "soon"},
+        {"expires_at": "2020-01-01T00:00"},
+        {"max_clicks": "0"},
+        {"max_clicks": "x"},
+    ],
+)
 def test_a_form_with_a_bad_value_makes_nothing(web, bad):
     assert web.post("/app/short-urls", data={"url": TARGET, **bad}).status_code == 422
     assert stored.select("") == []

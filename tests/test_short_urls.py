@@ -102,6 +102,13 @@ def test_a_one_time_url_is_never_fetched(web, site, run_jobs, option):
     assert site.requests == []
 
 
+def test_lifting_a_click_limit_starts_no_watch_unless_asked(web):
+    for asked in ({}, {"watch": True}):
+        code = shorten(web, max_clicks=1)["code"]
+        lifted = web.patch(f"{API}/{code}", json={"max_clicks": None, **asked}).json
+        assert lifted["watch"] is bool(asked)
+
+
 def test_a_click_limit_keeps_an_imported_entry_from_being_fetched_when_shown(web, site, run_jobs):
     entry_id = shorten(web, site.article(), fetch=False)["entry_id"]
     db.update("entries", entry_id, fetch_when_shown=True)

@@ -1,5 +1,6 @@
 """Reading the forms of short URLs. Times in them are the viewer's."""
 
+import time
 from datetime import datetime
 
 from flask import request
@@ -11,8 +12,10 @@ from web.pages import viewer
 
 
 def for_new() -> Options:
+    if (expires_at := _expiry()) is not None and expires_at <= time.time():
+        raise Refusal("invalid_input", "That expiry has passed. Choose a time in the future.")
     return {
-        "expires_at": _expiry(),
+        "expires_at": expires_at,
         "max_clicks": _limit(),
         "fetch": "no_fetch" not in request.form,
     }
