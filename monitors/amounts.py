@@ -18,8 +18,12 @@ _LONGEST = 40
 
 
 def read(text: str, language: str | None = None) -> float | None:
-    """The first number in `text`. The page's language settles `1.299`, which may be either."""
-    found = _NUMBER.search(text)
+    """The first price in `text`, or else its first number.
+
+    The page's language settles `1.299`, which may be either.
+    """
+    numbers = list(_NUMBER.finditer(text))
+    found = next(filter(_is_price, numbers), numbers[0] if numbers else None)
     if found is None or len(found["digits"]) > _LONGEST:
         return None
     digits = found["digits"]
@@ -36,6 +40,12 @@ def read(text: str, language: str | None = None) -> float | None:
 
 def show(number: float) -> str:
     return f"{number:,}".removesuffix(".0")
+
+
+def _is_price(number: re.Match[str]) -> bool:
+    before = number.string[: number.start("digits")].rstrip(" ")[-1:]
+    signed = re.match(r" ?[$€£¥₹](?! ?\d)", number.string[number.end() :])
+    return bool(signed or re.match("[$€£¥₹]", before))
 
 
 def _is_ambiguous(digits: str) -> bool:

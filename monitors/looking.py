@@ -32,7 +32,9 @@ _link_checks = threading.Semaphore(16)
 
 def look(monitor: Monitor, user: User) -> Sight:
     kinds = {rule.kind for rule in monitor.rules}
-    judgement, loaded = load(monitor.url, content=kinds != {Kind.DOWN})
+    # A short URL's target is not dead for lacking the part that its fragment names.
+    url = urls.without_fragment(monitor.url) if monitor.watch else monitor.url
+    judgement, loaded = load(url, content=kinds != {Kind.DOWN})
     sight = Sight(judgement)
     if loaded is None:
         return sight

@@ -20,6 +20,7 @@ HEADINGS = {
     "broken_links": "Broken links",
     "preview_changed": "Preview changed",
     "selector": "Selector",
+    "unreachable": "No answer",
     "test": "Test",
 }
 

@@ -5,9 +5,11 @@ They are asked for /robots.txt, which spends nobody's one-time URL.
 """
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from enum import Enum, auto
 from ipaddress import ip_address
 
@@ -21,13 +23,14 @@ from store import monitors
 log = logging.getLogger(__name__)
 
 _SILENCE = ("dns", "dns_unavailable", "timeout", "refused", "connection", "network")
+_DOMAIN = re.compile(r"[^.]+\.(?:[a-z]{2,3}\.[a-z]{2}|[a-z][^.]*)$")
 _WITNESSES = 4
 _SECONDS = 5
 
 
 class Blame(Enum):
     THEIRS = auto()  # Another host answers, or there is none to ask.
-    UNCLEAR = auto()  # The one other host that we know is silent too.
+    UNCLEAR = auto()  # The others are silent too, but are few or may share its server.
     OURS = auto()
 
 
@@ -50,7 +53,7 @@ def blame(url: str, *answered: str) -> Blame:
         if _any_answers(_witnesses(url, monitors.lately_fetched()), since):
             return Blame.THEIRS
     log.warning("Neither %s nor other hosts answer: our own network may be down", host)
-    return Blame.OURS if len(expected) > 1 else Blame.UNCLEAR
+    return Blame.OURS if len({*map(_owner, expected)} - {_owner(url)}) > 1 else Blame.UNCLEAR
 
 
 def cut_off(broken: Mapping[str, Judgement], page_url: str) -> set[str]:
@@ -69,12 +72,21 @@ def _is_local(url: str) -> bool:
         return "." not in host or host.endswith((".localhost", ".local", ".internal", ".lan"))
 
 
+def _owner(url: str) -> str:
+    """Roughly the registered domain: its hosts often stand and fall together."""
+    host = urls.host(url)
+    found = _DOMAIN.search(host)
+    return found[0] if found else host
+
+
 def _witnesses(url: str, candidates: Iterable[str]) -> list[str]:
     """A neighbour's answer says nothing of the way out, nor the other way round."""
     local = _is_local(url)
     alike = (other for other in candidates if _is_local(other) == local and urls.permitted(other))
-    addresses = dict.fromkeys(urls.resolve(other, "/robots.txt") or other for other in alike)
-    return list(addresses)[:_WITNESSES]
+    chosen: dict[str, str] = {}
+    for other in alike:
+        chosen.setdefault(_owner(other), urls.resolve(other, "/robots.txt") or other)
+    return list(chosen.values())[:_WITNESSES]
 
 
 def _any_answers(addresses: list[str], since: float) -> bool:
@@ -86,11 +98,14 @@ def _any_answers(addresses: list[str], since: float) -> bool:
     known = {a: _heard[a][1] for a in addresses if a in _heard and _heard[a][0] >= since}
     if any(known.values()):
         return True
-    for address in [address for address in addresses if address not in known]:
-        _heard[address] = (time.monotonic(), _answers(address))
-        if _heard[address][1]:
-            return True
-    return False
+    unasked = [address for address in addresses if address not in known]
+    with ThreadPoolExecutor(_WITNESSES) as pool:  # As a rule the first answers, and is enough.
+        return any(map(_ask, unasked[:1])) or any(pool.map(_ask, unasked[1:]))
+
+
+def _ask(address: str) -> bool:
+    _heard[address] = (time.monotonic(), _answers(address))
+    return _heard[address][1]
 
 
 def _answers(address: str) -> bool:

@@ -5,6 +5,7 @@ the elements for each compound, looking at the clock as it goes, and combinators
 one pass each.
 """
 
+import copy
 import hashlib
 import re
 import time
@@ -27,6 +28,8 @@ BUDGET = 0.5  # Seconds of CPU for one selector on one page.
 MOST_READ = 1_000_000
 MOST_KEPT = 1000
 
+_PRICE_TAG = 200
+_STRUCK = ("s", "del", "strike")
 _ATTRIBUTE = re.compile(r"[A-Za-z_][\w:.-]{0,99}", re.ASCII)
 _PART = re.compile(r"::(?:text|attr\(\s*([^()\s]*)\s*\))$")
 
@@ -114,7 +117,24 @@ def pick(document: Document, css: str, attribute: str | None, seconds: float = B
             if (room := room - len(line) - 1) <= 1:
                 break
     text = "\n".join(lines)
-    return Pick(len(found), text, amounts.read(text[:MOST_KEPT], document.root.get("lang")))
+    language = document.root.get("lang")
+    number = amounts.read(text[:MOST_KEPT], language)
+    if number is not None and not attribute and len(lines[0]) <= _PRICE_TAG:
+        number = _marked_up_price(found[0], language) or number
+    return Pick(len(found), text, number)
+
+
+def _marked_up_price(element: Element, language: str | None) -> float | None:
+    """Shops strike out the old price, and raise the cents: `<s>$15</s> $12<sup>99</sup>`."""
+    if next(element.iterdescendants("sup", *_STRUCK), None) is None:
+        return None
+    tag, cents = copy.deepcopy(element), 0
+    etree.strip_elements(tag, *_STRUCK, with_tail=False)
+    for raised in tag.iterdescendants("sup"):
+        if re.fullmatch(r"[.,]?\d\d", digits := (raised.text or "").strip()):
+            cents, raised.text = cents or int(digits[-2:]), " "
+    whole = amounts.read(tidy("".join(pieces(tag)), _PRICE_TAG), language)
+    return whole if whole is None or whole % 1 else round(whole + cents / 100, 2)
 
 
 def _refusal(message: str) -> Refusal:

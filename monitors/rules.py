@@ -36,13 +36,18 @@ def apply(
 def standing(rules: Sequence[Rule], memory: Memory, sight: Sight) -> tuple[State, str]:
     """A monitor's state after a run, and a sentence on it."""
     if sight.judgement.verdict is Verdict.BROKEN:
-        confirmed = memory.get(Kind.DOWN, {"failing": True})["failing"]
+        if Kind.DOWN not in memory:
+            return State.DOWN, f"{describe(sight.judgement)} With no down rule, no alert is sent."
+        confirmed = memory[Kind.DOWN]["failing"]
         return State.DOWN if confirmed else State.SUSPECT, describe(sight.judgement)
     if sight.judgement.verdict is not Verdict.OK:
         return State.BLOCKED, describe(sight.judgement)
     if failing := [memory[rule.key]["note"] for rule in rules if memory[rule.key].get("failing")]:
         return State.FAILING, " ".join(failing)
-    return (State.UNKNOWN, sight.unread) if sight.unread else (State.OK, "All is well.")
+    if sight.unread:
+        return State.UNKNOWN, sight.unread
+    links = memory.get(Kind.BROKEN_LINKS, {})
+    return State.OK, f"Nothing new. {links['note']}" if links.get("broken") else "All is well."
 
 
 def describe(judgement: Judgement) -> str:
@@ -85,7 +90,9 @@ def _down(needed: int, known: Memory, judgement: Judgement, now: float) -> Step:
         "since": known.get("since", now),
     }
     details = {"code": judgement.code, "http_status": judgement.http_status}
-    notice = Notice(Kind.DOWN, f"The page is down. {note}", details)
+    notice = Notice(
+        Kind.DOWN, note if judgement.code == "fragment" else f"The page is down. {note}", details
+    )
     return memory, notice if memory["failing"] and not was_down else None
 
 
@@ -97,7 +104,7 @@ def _broken_links(known: Memory, links: Links) -> Step:
     new = [url for url in broken if url not in before]
     reported = [url for url in known.get("reported", ()) if url not in links.ignored]
     open_now = [url for url in reported if url in broken] + new
-    note = f"{len(broken):,} of {len(links.on_page):,} links {_are(len(broken))} broken."
+    note = f"Broken links: {len(broken):,} of {len(links.on_page):,}."
     if links.unchecked:
         note += f" {links.unchecked:,} were over the limit, and not checked."
     memory = {"failing": bool(open_now), "note": note, "broken": broken, "reported": open_now}
@@ -107,10 +114,6 @@ def _broken_links(known: Memory, links: Links) -> Step:
         message = "The links that broke are mended or gone from the page."
         return memory, Notice(RECOVERED, message, {"rule": Kind.BROKEN_LINKS})
     return memory, None
-
-
-def _are(count: int) -> str:
-    return "is" if count == 1 else "are"
 
 
 def _newly_broken(errors: dict[str, str]) -> Notice:

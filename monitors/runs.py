@@ -12,7 +12,8 @@ from monitors import delivery, looking, outage, rules, schedule, watching
 from monitors.outage import Blame
 from monitors.sight import Notice, Sight
 from runtime import events
-from store import db, monitor_history, monitors, plans, users
+from store import alerts, db, monitor_history, monitors, plans, users
+from store.alerts import UNREACHABLE
 from store.monitors import Kind, Memory, Monitor, State
 
 log = logging.getLogger(__name__)
@@ -72,6 +73,7 @@ def _record(monitor: Monitor, outcome: Sight | str, now: float) -> None:
     notices: Sequence[Notice] = ()
     if isinstance(outcome, str):
         state, note, memory = State.UNKNOWN, outcome, {"unknown_since": now} | monitor.memory
+        notices = _long_silence(user, memory["unknown_since"], now) if note == CUT_OFF else ()
     else:
         memory, notices = _apply(monitor, outcome, now)
         state, note = rules.standing(monitor.rules, memory, outcome)
@@ -92,6 +94,17 @@ def _record(monitor: Monitor, outcome: Sight | str, now: float) -> None:
     for notice in notices:
         delivery.raise_alert(monitor, user, notice, now)
     events.publish(user.id, monitor.topic)
+
+
+def _long_silence(user: User, since: float, now: float) -> list[Notice]:
+    """All of someone's hosts can die together, so they hear of it once, without a verdict."""
+    if now - since < BENEFIT_OF_DOUBT or alerts.any_since(user.id, UNREACHABLE, since):
+        return []
+    message = (
+        "For half an hour, neither this page nor other hosts have answered. This server's own "
+        "network may be down, so no page is reported as down until one of them answers."
+    )
+    return [Notice(UNREACHABLE, message)]
 
 
 def _apply(monitor: Monitor, sight: Sight, now: float) -> tuple[Memory, list[Notice]]:

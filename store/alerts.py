@@ -4,7 +4,7 @@ import base64
 import json
 import secrets
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -13,7 +13,7 @@ from store import db
 from store.monitors import Channels, Monitor, channels_of
 
 MOST_FOR_A_MONITOR = 1000
-RECOVERED = "recovered"
+RECOVERED, UNREACHABLE = "recovered", "unreachable"
 
 
 class Channel(StrEnum):
@@ -106,6 +106,11 @@ def count_unread(user_id: int) -> int:
     return int(db.value(sql, [user_id]))
 
 
+def any_since(user_id: int, kind: str, since: float) -> bool:
+    sql = "SELECT 1 FROM alerts WHERE user_id = ? AND kind = ? AND created_at >= ? LIMIT 1"
+    return bool(db.value(sql, [user_id, kind, since]))
+
+
 def set_read(alert_id: int, read_at: float | None) -> None:
     db.update("alerts", alert_id, read_at=read_at)
 
@@ -138,7 +143,7 @@ def new_secret() -> str:
 
 
 def delivery_of(row: db.Row) -> Delivery:
-    return Delivery(**dict(row, channel=Channel(row["channel"])))
+    return replace(Delivery(**dict(row)), channel=Channel(row["channel"]))
 
 
 def _by_ids(ids: Iterable[int]) -> list[Alert]:

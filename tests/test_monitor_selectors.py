@@ -41,6 +41,9 @@ def page(html):
         ("-$20", None, -20),
         ("Model A-5", None, 5),
         ("Only 3 left, 20 sold.", None, 3),
+        ("Save 20% now: $1,299.00", None, 1299),
+        ("(3) $45", None, 45),
+        ("2 for 9,50 €", None, 9.5),
         ("$.99", None, 0.99),
         ("v1.2.3", None, None),
         ("Sold out", None, None),
@@ -71,6 +74,14 @@ def test_any_text_gives_a_number_or_none(text):
 )
 def test_a_selector_picks_visible_text_or_an_attribute(css, text):
     assert picking.pick(page(SHOP), *picking.check(css, None)).kept == text
+
+
+@pytest.mark.parametrize(
+    ("html", "number"),
+    [("$12<sup>99</sup>", 12.99), ("1.299<sup>50</sup> €", 1299.5), ("<s>$1,499</s> $999", 999)],
+)
+def test_a_price_is_read_as_it_looks(html, number):
+    assert picking.pick(page(f"<p>{html}</p>"), "p", None).number == number
 
 
 COMPOUND = st.sampled_from(["*", "li", "ul", "td", "th", ".a", "i", "body", "li:last-child"])

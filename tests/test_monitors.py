@@ -197,7 +197,7 @@ def test_one_dead_host_among_living_ones_is_reported(clock, sites):
 def test_when_no_host_answers_nobody_is_told_that_their_links_died(clock, sites):
     for each in sites:
         each.close()
-    assert [clock.advance(3600) for _ in range(4)] == [[]] * 4
+    assert [clock.advance(3600) for _ in range(4)] == [[], ["unreachable"], [], []]
     assert set(db.column("SELECT state FROM monitors")) == {"unknown"}
 
 

@@ -111,7 +111,7 @@ class AlertSchema(Schema):
     monitor_id = fields.Integer(allow_none=True, **_about("Null for a watched short URL."))
     entry_id = fields.Integer()
     url = fields.String()
-    kind = fields.String(**_about("A rule's kind, or `recovered`."))
+    kind = fields.String(**_about("A rule's kind, `recovered` or `unreachable`."))
     message = fields.String()
     details = fields.Function(messages.public_details, metadata={"type": "object"})
     created_at = Time()

@@ -138,6 +138,7 @@ def runs(query: dict[str, Any], monitor_id: int) -> Any:
 
 @blueprint.get("/monitors/<int:monitor_id>/values")
 @blueprint.arguments(ValueListArgs, location="query")
+@blueprint.doc(responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}})
 @blueprint.response(200, list_of(ValueSchema))
 def values(query: dict[str, Any], monitor_id: int) -> Any:
     """List what a monitor's selectors picked, newest first

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from actions import monitors
 from models import Window
 from monitors import amounts, runs
-from store import alerts, deliveries, monitor_history
+from store import alerts, deliveries, links, monitor_history
 from store.monitor_history import Value
 from store.monitors import Monitor
 from web import auth, limits
@@ -76,6 +76,7 @@ def _standing(monitor_id: int) -> dict[str, Any]:
         "hindrance": runs.hindrance(monitor, user),
         "runs": monitor_history.runs([monitor.id], RUNS_SHOWN)[monitor.id],
         "series": [_series(monitor, source) for source in sources],
+        "ignored": links.ignored(monitor.entry_id),
         "alerts": raised,
         "alert_count": total,
         "last_error": deliveries.last_error(monitor.id),
