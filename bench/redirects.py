@@ -23,7 +23,7 @@ from typing import NamedTuple
 import websocket
 
 from bench.harness import free_port, linkloupe, report, testweb
-from bench.redirect_data import AGENTS
+from bench.seeds.short_urls import AGENTS
 from tests.support.server import ROOT, Api, eventually
 
 ROUNDS, SECONDS = 5, 2
@@ -92,7 +92,7 @@ def nginx(folder):
 def instance(codes, clicks):
     with linkloupe() as (server, api):
         server.stop()
-        fill = [sys.executable, "-m", "bench.redirect_data", str(codes), str(clicks)]
+        fill = [sys.executable, "-m", "bench.seeds.short_urls", str(codes), str(clicks)]
         subprocess.run(fill, env=server.env, cwd=ROOT, check=True)
         server.start()
         yield server, api

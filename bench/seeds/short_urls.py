@@ -1,4 +1,4 @@
-"""Fills an instance with short URLs and a year of clicks: `python -m bench.redirect_data N M`.
+"""Fills an instance with short URLs and a year of clicks; the two numbers are its arguments.
 
 The codes are c0, c1 and so on. Half of the clicks are on c0, and the rest are spread evenly.
 """

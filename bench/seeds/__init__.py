@@ -1,0 +1,1 @@
+"""Programs that fill an instance for a benchmark."""
