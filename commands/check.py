@@ -15,6 +15,7 @@ from linkchecks.crawl import MAX_PAGES, Crawl
 from probe.client import Client
 from probe.guard import Guard
 
+_REGEX_SIGNS = frozenset("^$*+|()[]{}\\")  # A dot or a question mark alone is part of an address.
 _BAR = 24
 _INTERRUPTED = 130
 
@@ -76,8 +77,9 @@ def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
         tests.append(re.compile(re.escape(pattern)))
         if "*" in pattern:
             tests.append(re.compile(fnmatch.translate(pattern)))
-        with suppress(re.error):
-            tests.append(re.compile(pattern))
+        if not _REGEX_SIGNS.isdisjoint(pattern):
+            with suppress(re.error):
+                tests.append(re.compile(pattern))
     return lambda url: any(test.search(url) for test in tests)
 
 

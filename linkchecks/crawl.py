@@ -56,7 +56,7 @@ class Crawl:
 
     def run(self) -> None:
         """Raises FetchError if the first page cannot be had."""
-        scheduler: Scheduler[Link] = Scheduler(Checker(self.client))
+        scheduler: Scheduler[Link] = Scheduler(Checker(self.client, page=self.url))
         self._begin()
         for _ in range(self.depth):
             if not self._descend(scheduler):

@@ -27,11 +27,11 @@ _IGNORED = Judgement(Verdict.SKIPPED, links.IGNORED, "You chose to ignore this l
 class _Run:
     """One pass over the links that are due, all of one snapshot."""
 
-    def __init__(self, entry_id: int, snapshot_id: int | None) -> None:
+    def __init__(self, entry_id: int, standing: link_checks.Standing) -> None:
         self.entry_id = entry_id
-        self.snapshot_id = snapshot_id
+        self.snapshot_id = standing.snapshot_id
         self.taken: set[str] = set()
-        self.scheduler: Scheduler[Due] = Scheduler(Checker(client.shared()))
+        self.scheduler: Scheduler[Due] = Scheduler(Checker(client.shared(), page=standing.page))
 
     @property
     def current(self) -> bool:
@@ -121,7 +121,7 @@ def _work_off(entry_id: int, release_worker: Callable[[], None]) -> None:
         if now.deleted or not now.remaining + now.again:
             announce(entry_id, **(_toast(entry_id) if judged > settings.get().first_links else {}))
             return
-        going = _runs[entry_id] = _Run(entry_id, now.snapshot_id)
+        going = _runs[entry_id] = _Run(entry_id, now)
         try:
             going.work()
         except Exception:

@@ -187,9 +187,11 @@ def _spawn(work: Callable[[], None]) -> None:
         threading.Thread(target=work, daemon=True).start()
 
 
-def check_all(client: Client, targets: Iterable[T]) -> Iterator[tuple[T, Judgement]]:
+def check_all(
+    client: Client, targets: Iterable[T], page: str | None = None
+) -> Iterator[tuple[T, Judgement]]:
     """Judge links, in the order in which their verdicts arrive."""
-    scheduler: Scheduler[T] = Scheduler(Checker(client))
+    scheduler: Scheduler[T] = Scheduler(Checker(client, page=page))
     scheduler.add(targets)
     for batch in scheduler.batches():
         for target, visit in batch:

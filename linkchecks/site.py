@@ -63,7 +63,7 @@ class Site:
         try:
             response = self._client.get(url, timeout=timeout, limit=limit, accept=ANY)
             response.raise_for_status()
-            if response.body.startswith(b"\x1f\x8b"):
+            if response.content.read(2) == b"\x1f\x8b":
                 return zlib.decompressobj(wbits=31).decompress(response.body, limit)
             return response.body
         except (FetchError, zlib.error) as fault:

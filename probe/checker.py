@@ -7,11 +7,12 @@ import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from http.cookiejar import CookieJar
 from typing import NamedTuple
+
+import ada_url
 
 import settings
 import urls
@@ -19,7 +20,6 @@ from models import FetchError, LinkKind, Verdict
 from probe import hosts, verdicts
 from probe.client import ANY, HTML, IMAGE, Client
 from probe.deadpages import Proof
-from probe.fetch import Limit
 from probe.reading import Likeness
 from probe.response import Response, media_type
 from probe.verdicts import Judgement
@@ -41,9 +41,6 @@ _ACCEPT = {
 }
 _TOP = re.compile(r"https?://[^/]+/")
 _SECTION = re.compile(r"https?://[^/]+/(?:[A-Za-z_-]+/(?=[^?]))?")
-
-# Few pages are held whole at a time. Without room, a fragment gets the benefit of the doubt.
-_room_for_whole_pages = threading.Semaphore(16)
 
 
 class _Sample(NamedTuple):
@@ -68,7 +65,11 @@ def pause_before_retry(judgement: Judgement, tries: int) -> float | None:
 class Checker:
     """Make one for each run: it remembers what sites answer for addresses that do not exist."""
 
-    def __init__(self, client: Client, timeout: float | None = None) -> None:
+    def __init__(
+        self, client: Client, timeout: float | None = None, page: str | None = None
+    ) -> None:
+        """`page` is where the links stand."""
+        self._referer = page and ada_url.URL(page).origin + "/"
         self.cancelled = threading.Event()
         self._client = client
         self._timeout = timeout or settings.get().link_timeout
@@ -88,15 +89,11 @@ class Checker:
 
     def visit(self, url: str, kind: LinkKind, need: Need = Need.GLANCE) -> Visit:
         """Try an address, which has no fragment, once."""
-        with ExitStack() as held:
-            return self._visit(url, kind, need, partial(_limit, need, held))
-
-    def _visit(self, url: str, kind: LinkKind, need: Need, limit: Limit) -> Visit:
         cookies = CookieJar()
         trail = [url]
         while True:
             try:
-                response = self._get(trail[-1], kind, cookies, need, limit)
+                response = self._get(trail[-1], kind, cookies, need)
             except FetchError as fault:
                 final_url = trail[-1] if len(trail) > 1 else None
                 return Visit(replace(verdicts.of_fault(fault), final_url=final_url))
@@ -136,7 +133,7 @@ class Checker:
         if self._samples.setdefault(url, mine) is mine:
             sample = None
             try:
-                response = self._get(url, LinkKind.ANCHOR, None, Need.GLANCE, _OPENING)
+                response = self._get(url, LinkKind.ANCHOR, None, Need.GLANCE)
                 sample = _Sample(response.url, compute(response, _likeness, response))
             except FetchError:
                 pass
@@ -144,14 +141,15 @@ class Checker:
                 mine.set_result(sample)
         return self._samples[url].result()
 
-    def _get(
-        self, url: str, kind: LinkKind, cookies: CookieJar | None, need: Need, limit: Limit
-    ) -> Response:
+    def _get(self, url: str, kind: LinkKind, cookies: CookieJar | None, need: Need) -> Response:
+        # Some hosts serve an image only to the pages that embed it.
+        referer = self._referer if kind is not LinkKind.ANCHOR else None
         return self._client.get(
             url,
             timeout=self._timeout,
-            limit=limit,
+            limit=partial(_limit, need),
             accept=_ACCEPT.get(kind, HTML),
+            headers={"Referer": referer} if referer else None,
             cookies=cookies,
             background=True,
             glance=_LONG_LOOK if need else _GLANCE,
@@ -159,15 +157,11 @@ class Checker:
         )
 
 
-def _limit(need: Need, held: ExitStack, headers: Mapping[str, str]) -> int:
+def _limit(need: Need, headers: Mapping[str, str]) -> int:
     length = headers.get("content-length", "")
     small = length.isdecimal() and len(length) < 9 and int(length) <= _WORTH_DRAINING
     if media_type(headers) not in verdicts.HTML_TYPES:
         return _WORTH_DRAINING if small else 0
-    if need is Need.PLACES:
-        if not _room_for_whole_pages.acquire(blocking=False):
-            return _OPENING
-        held.callback(_room_for_whole_pages.release)
     return _WHOLE_PAGE if need else _OPENING
 
 

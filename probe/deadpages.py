@@ -13,7 +13,7 @@ import urls
 from probe import wording
 from probe.reading import Reading, words
 
-_BARE, _TERSE, _SHORT = 40, 250, 700  # Characters of prose.
+_BARE, _CURT, _TERSE, _SHORT = 40, 100, 250, 700  # Characters of prose.
 
 _FRONT_DOOR = re.compile(
     r"(?:index|default|home|homepage|main|start|welcome|startseite|accueil|inicio)(?:\.\w{2,5})?"
@@ -26,6 +26,11 @@ _ERRAND = re.compile(
 )
 _ERROR_PATH = re.compile(r"(?:/|error[-_]?)404(?:\.\w+|/)?$|not[-_]?found", re.IGNORECASE)
 _NAMES_A_PAGE = re.compile(r"(?:^|&)(?:p|page|page_id|id|q|s|title|view|route|post|article)=")
+_NUMBERS_A_PAGE = re.compile(r"(?:^|&)(?:p|page_id|id|post|article)=\d\d")
+_SLUG = re.compile(
+    r"^(?!.*(?:home|index|start|welcome)).*(?:[a-z]{3}[-_]\w|\.(?:html?|php|aspx?|pdf)$)"
+)
+_QUOTES = tuple("\"'“„«‘")
 _ADDRESS = re.compile(r"\S*/\S*")
 _NEEDS_SCRIPT = re.compile(r"javascript|loading|browser")
 
@@ -49,24 +54,23 @@ def suspect(asked: str, page: Reading) -> Suspicion | None:
     return min(found, key=lambda suspicion: suspicion.proof is not Proof.NONE_NEEDED, default=None)
 
 
+def says_only_missing(text: str) -> bool:
+    line = wording.fold(text)
+    return bool(words(line) and wording.MISSING.search(line)) and _says_only(wording.MISSING, line)
+
+
 def _missing(asked: str, page: Reading) -> Suspicion | None:
-    size = len(page.prose)
-    opening = page.sentences[:8] if size < _SHORT else [line[:60] for line in page.sentences[:2]]
+    short = len(page.prose) < _SHORT
+    opening = page.sentences[:8] if short else [s for s in page.sentences[:2] if len(s) < _CURT]
     headlines, sentences = _saying_missing(asked, page.headlines), _saying_missing(asked, opening)
-    if size < _SHORT and (quote := _confession(asked, page, headlines, sentences)):
+    if quote := _confession(asked, page, headlines, sentences):
         return Suspicion("soft_404", Proof.NONE_NEEDED, quote)
-    if (
-        size < _SHORT
-        and _ERROR_PATH.search(_path(page.document.url))
-        and not _ERROR_PATH.search(asked)
-    ):
-        return Suspicion("soft_404", Proof.SAME_DESTINATION)
     if said := headlines + sentences:
-        plain = size < _SHORT and not page.scripts
-        return Suspicion(
-            "soft_404", Proof.SAME_PAGE if plain else Proof.SAME_PAGE_BUT_NOT_HOME, said[0]
-        )
-    if size < _SHORT and _depth(asked) and _may_be_an_excuse(page):
+        proof = Proof.SAME_PAGE if short and not page.scripts else Proof.SAME_PAGE_BUT_NOT_HOME
+        return Suspicion("soft_404", proof, said[0])
+    if short and _ERROR_PATH.search(_path(page.document.url)) and not _ERROR_PATH.search(asked):
+        return Suspicion("soft_404", Proof.SAME_DESTINATION)
+    if short and _depth(asked) and _may_be_an_excuse(page):
         return Suspicion("soft_404", Proof.SAME_PAGE_SITE_WIDE)
     return None
 
@@ -76,22 +80,17 @@ def _confession(
 ) -> str | None:
     """A line that says that the page is missing, on a page that bears it out."""
     size = len(page.prose)
-    flat = [s for s in sentences if _says_only(wording.MISSING, s) and wording.THING.search(s)]
-    for line in headlines:
-        if not _says_only(wording.MISSING, line):
-            continue
-        if flat or size < _BARE or wording.APOLOGY.search(page.text):
+    stated = (s for s in sentences if wording.THING.search(s) and not s.startswith(_QUOTES))
+    flat = [sentence for sentence in stated if _says_only(wording.MISSING, sentence)]
+    for line in (line for line in headlines if _says_only(wording.MISSING, line)):
+        promised = words(line) <= words(unquote(asked))  # As by an article about such pages.
+        if size < _BARE or (size < _SHORT and (flat or wording.APOLOGY.search(page.text))):
             return line
-        if (
-            size < _TERSE
-            and wording.THING.search(line)
-            and not words(line) <= words(unquote(asked))
-        ):
+        if not promised and (flat or (size < _TERSE and wording.THING.search(line))):
             return line
-    # A script may be about to replace such a sentence, or to keep it hidden.
-    if flat and flat[0] in page.sentences[:3] and size < _TERSE and not page.scripts:
-        return flat[0]
-    return None
+    # A script may be about to replace a lone sentence, or to keep it hidden.
+    leading = [sentence for sentence in flat if sentence in page.sentences[:3]]
+    return leading[0] if size < _TERSE and len(leading) > bool(page.scripts) else None
 
 
 def _may_be_an_excuse(page: Reading) -> bool:
@@ -107,9 +106,8 @@ def _may_be_an_excuse(page: Reading) -> bool:
 
 
 def _saying_missing(asked: str, lines: list[str]) -> list[str]:
-    numbered = (
-        "404" in asked.split("/", 3)[-1]
-    )  # Then the number may be no more than this page's own.
+    # If the address holds the number, it may be no more than this page's own.
+    numbered = "404" in asked.split("/", 3)[-1]
     return [s for s in lines if wording.MISSING.search(s.replace("404", "") if numbered else s)]
 
 
@@ -134,14 +132,21 @@ def _parked(asked: str, page: Reading) -> Suspicion | None:
 
 def _home(asked: str, page: Reading) -> Suspicion | None:
     final = page.document.url
-    if final == asked or _depth(final) or not _depth(asked) or _ERRAND.search(_path(asked)):
+    if final == asked or _ERRAND.search(_path(asked)):
         return None
     parts = urlsplit(final)
     if parts.fragment or _NAMES_A_PAGE.search(parts.query):
-        return None  # The home page was told what to show.
-    # A short or foreign address may well be an alias that is meant to lead there.
-    alias = _depth(asked) == 1 or _moved_site(asked, page)
-    return Suspicion("redirect_home", Proof.SAME_DESTINATION if alias else Proof.NONE_NEEDED)
+        return None  # The page that it arrived at was told what to show.
+    if _depth(final):
+        to_its_section = _depth(final) < _depth(asked) and asked.startswith(final.rstrip("/") + "/")
+        return Suspicion("redirect_home", Proof.SAME_DESTINATION) if to_its_section else None
+    numbered = _NUMBERS_A_PAGE.search(urlsplit(asked).query)
+    if not (_depth(asked) or numbered):
+        return None
+    # One word, or another site's address, may well be an alias that is meant to lead there.
+    deep = numbered or _depth(asked) > 1 or _SLUG.search(_path(asked))
+    certain = deep and not _moved_site(asked, page)
+    return Suspicion("redirect_home", Proof.NONE_NEEDED if certain else Proof.SAME_DESTINATION)
 
 
 def _says_only(phrase: re.Pattern[str], line: str) -> bool:

@@ -22,7 +22,7 @@ import urls
 from extract.text import tidy
 from models import FetchError
 from probe import faults, hosts
-from probe.response import Response
+from probe.response import Content, Response
 
 Limit = int | Callable[[Mapping[str, str]], int]
 
@@ -132,24 +132,28 @@ class Fetch:
 
     def _read(
         self, answer: requests.Response, limit: int, glance: float | None
-    ) -> tuple[bytes, bool]:
+    ) -> tuple[Content, bool]:
         seconds = self._deadline - time.monotonic()
         ends = time.monotonic() + (seconds if glance is None else min(seconds, glance))
-        chunks: list[bytes] = []
+        content = Content()
         room = limit
         try:
             with _within(ends - time.monotonic()):
                 while chunk := answer.raw.read1(min(_CHUNK, room + 1), decode_content=True):
-                    chunks.append(chunk[:room])
+                    content.add(chunk[:room])
                     if (room := room - len(chunk)) < 0:
                         break
                     if time.monotonic() > ends:
                         raise _Expired
-        except (_Expired, *_FAULTS):
-            if glance is None:
+        except (_Expired, *_FAULTS) as fault:
+            # A browser shows as much of a page as arrives, but none of one that is corrupt.
+            corrupt = (
+                isinstance(fault, urllib3.exceptions.DecodeError) and answer.status_code == 200
+            )
+            if glance is None or (corrupt and self.background):
                 raise
             room = -1
-        return b"".join(chunks), room < 0
+        return content, room < 0
 
 
 @contextmanager

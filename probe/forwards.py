@@ -9,8 +9,9 @@ from probe.response import Response
 _LONGEST_DELAY = 15  # Seconds. A slower refresh is a page to be read first.
 _REFRESH_HEADER = re.compile(r"(\d{1,4})[\d.]*\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.I)
 _ONLY_A_JUMP = re.compile(
-    r"\s*+(?:(?:window|document|top|self)\.)?location(?:(?:\.href)?\s*+=|\.(?:replace|assign)\()"
-    r"\s*+[\"']([^\"'\\]++)[\"'][\s);]*+"
+    r"\s*+(?:window\.onload\s*+=\s*+function\s*+\(\)\s*+\{\s*+)?"
+    r"(?:(?:window|document|top|self)\.)?location(?:(?:\.href)?\s*+=|\.(?:replace|assign)\()"
+    r"\s*+[\"']([^\"'\\]++)[\"'][\s);}]*+"
 )
 
 
@@ -28,6 +29,5 @@ def _destination(response: Response, page: Reading) -> str | None:
     header = _REFRESH_HEADER.match(response.headers.get("refresh", ""))
     if header and int(header[1]) <= _LONGEST_DELAY:
         return urls.resolve(response.url, header[2])
-    if len(page.scripts) == 1 and (jump := _ONLY_A_JUMP.fullmatch(page.scripts[0].text or "")):
-        return document.resolve(jump[1])
-    return None
+    jumps = (_ONLY_A_JUMP.fullmatch(script.text or "") for script in page.scripts)
+    return next((document.resolve(jump[1]) for jump in jumps if jump), None)

@@ -17,6 +17,7 @@ _UNSEEN = frozenset({"head", "noscript", "script", "style", "svg", "template", "
 _NOT_PROSE = _UNSEEN | {"a", "aside", "button", "footer", "h1", "nav", "code", "pre", "q"}
 _INLINE = frozenset({"a", "b", "code", "em", "i", "q", "small", "span", "strong", "u"})
 _HIDING = re.compile(r"display:\s*none|visibility:\s*hidden")
+_MAY_HIDE = frozenset({"hidden", "v-if", "v-else", "v-show", "x-show", "ng-if", "ng-show"})
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "modal"})
 _TITLE_PARTS = re.compile(r" [-–—·•»/]+ | :: |[|｜]")
 _SENTENCE_END = re.compile(r"[.!?…]+(?:\s|$)|[\n。！？]")
@@ -111,7 +112,7 @@ def _hidden(element: Element) -> bool:
     if not element.keys() or element.tag in ("html", "body"):
         return False
     return (
-        element.get("hidden") is not None
+        not _MAY_HIDE.isdisjoint(element.keys())
         or element.get("aria-hidden") == "true"
         or element.get("role") in ("dialog", "navigation", "contentinfo")
         or not _HIDING_CLASSES.isdisjoint(element.get("class", "").split())

@@ -5,10 +5,30 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from http.client import responses
+from tempfile import SpooledTemporaryFile
 
 from models import FetchError
 
 PASSING_STATUSES = frozenset({408, 425, 429, 500, 502, 503, 504, *range(520, 525)})
+_IN_MEMORY = 300_000
+
+
+class Content:
+    """A body as it arrives. A large one waits on disk, so that many at once fit in memory."""
+
+    def __init__(self, data: bytes = b"") -> None:
+        self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        self.size = self._file.write(data)
+
+    def add(self, chunk: bytes) -> None:
+        self.size += self._file.write(chunk)
+
+    def read(self, most: int = -1) -> bytes:
+        self._file.seek(0)
+        return self._file.read(most)
+
+    def __del__(self) -> None:
+        self._file.close()
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,9 +37,14 @@ class Response:
     status: int
     reason: str
     headers: Mapping[str, str]  # Names in any case.
-    body: bytes = field(default=b"", repr=False)  # Decompressed.
+    content: Content = field(default_factory=Content, repr=False)  # Decompressed.
     truncated: bool = False
     redirects: tuple[str, ...] = ()  # The addresses that redirected, starting with the one asked.
+
+    @property
+    def body(self) -> bytes:
+        """A new copy each time: `content` tells the size, or gives the start, for less."""
+        return self.content.read()
 
     @property
     def content_type(self) -> str:

@@ -18,7 +18,10 @@ FILES = (LinkKind.IMAGE, LinkKind.SCRIPT, LinkKind.STYLESHEET)
 _HARD_EVIDENCE = frozenset({"not_found", "server_error", "dns", "refused"})
 _NOT_ASKED = frozenset({"private_address", "domain_not_allowed", "url_scheme"})
 _TURNED_AWAY = frozenset({402, 403, 406, 412, 418, 423, 451, 511})
-_LOOKS_LIKE_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<(?:!doctype html|html|head|body)", re.I)
+_LOOKS_LIKE_HTML = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*+<(?:!doctype html|html|head|body|h1|p>)", re.I
+)
+_START = 200  # Bytes.
 _REASONS = {
     "ok": "It works.",
     "not_found": "The server says that there is nothing at this address.",
@@ -26,9 +29,9 @@ _REASONS = {
     "http_error": "The server rejects the request.",
     "soft_404": "The server answers with a “not found” page, though its status claims success.",
     "parked": "The site is gone: its domain is parked, for sale or shows a placeholder.",
-    "redirect_home": "It lands on the home page instead of the page that it names.",
+    "redirect_home": "It lands on a front page instead of the page that it names.",
     "redirect_loop": "The page forwards in a loop and never arrives anywhere.",
-    "wrong_type": "The server sends a web page where an image, script or stylesheet is needed.",
+    "wrong_type": "What the server sends is not the image, script or stylesheet that is needed.",
     "fragment": "The page is there, but the part that the link points to is not.",
     "login": "It asks for a sign-in, so it could not be checked.",
     "forbidden": "The server turns the checker away; it may work in a browser.",
@@ -91,12 +94,12 @@ def judge(
     if not 200 <= response.status < 300:
         return found(*_of_status(response.status))
     if page is None:
-        return found(Verdict.OK, "ok")
+        return found(*_of_file(response, kind))
     if walls.is_sign_in(asked, response, page):
         return found(Verdict.BLOCKED, "login", page.document.title)
-    if kind in FILES and _LOOKS_LIKE_HTML.match(response.body):
-        return found(Verdict.BROKEN, "wrong_type", f"Content-Type: {response.media_type}")
-    suspicion = None if kind in FILES else deadpages.suspect(asked, page)
+    if kind in FILES:
+        return found(*_of_file(response, kind))
+    suspicion = deadpages.suspect(asked, page)
     if suspicion and suspicion.proof is Proof.NONE_NEEDED:
         return found(Verdict.BROKEN, suspicion.code, suspicion.quote)
     return conclude(Verdict.OK, "ok", asked, response, suspicion=suspicion)
@@ -105,7 +108,9 @@ def judge(
 def read(response: Response) -> Reading | None:
     """The page in an answer, if it holds one."""
     media = response.media_type
-    if media not in HTML_TYPES or not (media or _LOOKS_LIKE_HTML.match(response.body)):
+    if media not in HTML_TYPES or not (
+        media or _LOOKS_LIKE_HTML.match(response.content.read(_START))
+    ):
         return None
     return Reading(parsing.parse(response.body, response.url, response.content_type))
 
@@ -143,6 +148,21 @@ def without_place(judgement: Judgement, name: str) -> Judgement:
     error = f"No element has the id “{tidy(name, 200)}”"
     reason = _REASONS["fragment"]
     return replace(judgement, verdict=Verdict.BROKEN, code="fragment", reason=reason, error=error)
+
+
+def _of_file(response: Response, kind: LinkKind) -> tuple[Verdict, str, str | None]:
+    """Judge a successful answer that is not a page, or was not meant to be one."""
+    media, start = response.media_type, response.content.read(_START)
+    whole = len(start) < _START and not response.truncated
+    # Tracking pixels are often empty GIFs, and nobody misses them.
+    blank = whole and not start and media.startswith("image/") and media != "image/gif"
+    if kind in FILES and (blank or (media in HTML_TYPES and _LOOKS_LIKE_HTML.match(start))):
+        return Verdict.BROKEN, "wrong_type", "An empty file" if blank else f"Content-Type: {media}"
+    if whole and media in ("text/plain", "text/html", "application/json"):
+        text = start.decode(errors="replace")
+        if deadpages.says_only_missing(text):
+            return Verdict.BROKEN, "soft_404", text
+    return Verdict.OK, "ok", None
 
 
 def _of_status(status: int) -> tuple[Verdict, str]:

@@ -55,7 +55,7 @@ class Visit:
 
 def compute(response: Response, function: Callable[..., T], *args: object) -> T:
     """Do work whose cost grows with the answer, without stalling other requests."""
-    if len(response.body) <= _JUDGED_IN_PLACE:
+    if response.content.size <= _JUDGED_IN_PLACE:
         return function(*args)
     with cpu_turn:
         return cpu.run(function, *args)

@@ -22,7 +22,8 @@ _THING = _any("""
 _GONE = _any(r"""
     (?:not|n't)(?: be| been)? (?:found|located|available) | no longer (?:exists?|available|here) |
     (?:not|n't|unable to|failed to)(?: seem to)? (?:find|locate) | (?:not|n't)(?: \w+ to)? exists? |
-    (?:been|was) (?:removed|deleted|taken down) | (?:is|has|have)(?: gone)? (?:missing|gone) |
+    nothing (?:was )?found at |
+    (?:been|was) (?:moved or )?(?:removed|deleted|taken down) | (?:is|has|have)(?: gone)? (?:missing|gone) |
     nothing (?:here|at this) | no such | is unavailable | isn't here | (?<![\d.,-])404(?![\d,])
 """)
 _THING_ABROAD = _any(r"""
@@ -71,6 +72,9 @@ FILLER = re.compile(
         has | have | had | be | been | ca | can | could | may | might | but | or | and | to | for |
         at | on | of | our | re | s | ve | m | i | oh | no | very | error | http | code | server |
         site | website | requested | specified | looking | looks | like | seems? | trying | tried |
+        message | status | detail |
+        does | did | do | currently | now | seem | appears? | clicked | entered | typed | want |
+        right | location |
         asked | wanted | followed | reach | access | view | here | any ?more | longer | moved |
         fehler | die | diese[rs]? | der | angeforderte | gesuchte | gewünschte | werden | mehr |
         erreur | la | le | cette | ou | plus | esta | essa | que | buscas? | solicitada | erro |
@@ -99,6 +103,7 @@ PARKED = re.compile(
         "(?:for (?:sale|purchase)|parked)",
         r"""
         (?:buy|purchase|get|acquire|own|offer on) this domain(?: name)? | parked (?:domain|free) |
+        this domain (?:was|has been) (?:recently|just) registered |
         (?:this )?(?:web ?)?page is parked | this website is for sale |
         (?:this )?domain(?: name| registration)? (?:has|is) (?:expired|been suspended) |
         this (?:hosting )?account has been suspended | welcome to nginx | future home of something |

@@ -15,6 +15,7 @@ class Standing(NamedTuple):
     again: int
     unasked: int  # Links that are neither checked nor waiting.
     asked: int
+    page: str | None
 
 
 class Due(NamedTuple):
@@ -26,7 +27,7 @@ class Due(NamedTuple):
 def standing(entry_id: int) -> Standing | None:
     row = db.row(
         """SELECT e.user_id, e.snapshot_id, e.deleted_at IS NOT NULL, wanted, remaining, again,
-                  max(0, coalesce(link_count, 0) - asked), asked
+                  max(0, coalesce(link_count, 0) - asked), asked, s.final_url
            FROM (SELECT *, ok + broken + blocked + skipped + remaining AS asked
                  FROM link_checks WHERE entry_id = ?) c
            JOIN entries e ON e.id = c.entry_id LEFT JOIN snapshots s ON s.id = e.snapshot_id""",

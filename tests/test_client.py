@@ -140,6 +140,16 @@ def test_a_compressed_bomb_costs_no_more_than_the_limit(site, status):
     assert peak < 5_000_000
 
 
+def test_large_bodies_wait_on_disk(site):
+    site["/"] = Reply(gzip.compress(bytes(5_000_000), 1), headers={"Content-Encoding": "gzip"})
+    tracemalloc.start()
+    held = [get(site.url(), limit=10**7) for _ in range(4)]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3_000_000
+    assert all(response.body == response.body == bytes(5_000_000) for response in held)
+
+
 def test_a_body_of_exactly_the_limit_is_whole(site):
     site["/"] = "12345"
     assert not get(site.url(), limit=5).truncated

@@ -1,5 +1,7 @@
 """Each case is a small site with one link of interest, at LINK unless it says otherwise."""
 
+import re
+
 import pytest
 
 from models import LinkKind
@@ -34,7 +36,7 @@ def judge(site, monkeypatch):
 
     def run(reply, link=LINK, kind=LinkKind.ANCHOR, otherwise=None, **routes):
         site.routes = Everywhere(otherwise or Reply("Not found", 404))
-        site.routes.update({"/": HOME, link.partition("#")[0]: reply})
+        site.routes.update({"/": HOME, re.split("[#?]", link)[0]: reply})
         site.routes.update({f"/{name}": answer for name, answer in routes.items()})
         return Checker(client.shared()).check(site.url(link), kind)
 
@@ -73,6 +75,12 @@ def test_a_status_has_a_verdict_and_says_whether_it_is_hard_evidence(
 @named(
     {
         "title": page("Page not found | Corner Shop", extra=MENU + SCRIPT),
+        "in a long template": page("Page not found", "Sorry, we could not find that page.", ESSAY),
+        "said twice": page(
+            "Shop", extra="<h2>Page not found</h2>That page does not exist." + SCRIPT
+        ),
+        "plain text": Reply("404 Not Found", type="text/plain"),
+        "JSON": Reply('{"error": "not found"}', type="application/json"),
         "bare number": page("404"),
         "heading only": html(
             "Corner Shop", body="<h1>Oops! That page can’t be found.</h1>" + SCRIPT
@@ -123,6 +131,8 @@ def test_a_doubtful_page_is_broken_only_if_made_up_addresses_show_it_too(judge, 
 @named(
     {
         "article": page("404 Not Found", extra=ESSAY),
+        "quotation": page("Page not found", "“This page does not exist.” We all know it.", ESSAY),
+        "kept for later": page("Kettle", "Steel.", "<h1 v-if=gone>Page not found</h1>" + SCRIPT),
         "how-to": page(
             "How to fix “Page not found” errors", "Check the path, then clear the cache."
         ),
@@ -233,6 +243,11 @@ def test_a_sign_in_page_blocks_unless_the_link_promised_one(judge):
         (LINK, "/en/", True, "broken"),
         ("/pricing", "/", True, "broken"),
         ("/spring", "/", False, "ok"),
+        ("/pricing-2019.html", "/", False, "broken"),
+        ("/post.php?id=12", "/", False, "broken"),
+        (LINK, "/shop/", True, "broken"),
+        (LINK, "/shop/", False, "ok"),
+        ("/shop/index.html", "/shop/", True, "ok"),
         ("/index.php", "/", True, "ok"),
         ("/en/home", "/", True, "ok"),
         ("/about", "/#about", True, "ok"),
@@ -244,7 +259,10 @@ def test_only_a_deep_link_thrown_to_the_home_page_is_broken(
     judge, link, target, everything_does, verdict
 ):
     otherwise = redirect(target) if everything_does else None
-    assert judge(redirect(target), link, otherwise=otherwise, **{"en/": HOME}).verdict == verdict
+    assert (
+        judge(redirect(target), link, otherwise=otherwise, **{"en/": HOME, "shop/": HOME}).verdict
+        == verdict
+    )
 
 
 @named(
@@ -304,6 +322,18 @@ def test_a_fragment_of_a_file_is_not_judged(judge):
 def test_a_web_page_in_place_of_an_image_is_broken(judge):
     assert judge(HOME, kind=LinkKind.IMAGE).code == "wrong_type"
     assert judge(Reply(picture((2, 2)).body), kind=LinkKind.IMAGE).verdict == "ok"
+
+
+def test_an_empty_image_and_a_corrupt_page_are_broken(judge):
+    assert judge(Reply(type="image/png"), kind=LinkKind.IMAGE).code == "wrong_type"
+    assert judge(Reply("plain", headers={"Content-Encoding": "gzip"})).code == "bad_response"
+
+
+def test_only_what_a_page_embeds_is_told_the_pages_origin(site):
+    checking = Checker(client.shared(), page="https://shop.example/private?key=1")
+    for kind in (LinkKind.IMAGE, LinkKind.ANCHOR):
+        checking.check(site.url(), kind)
+    assert [sent.headers["Referer"] for sent in site.requests] == ["https://shop.example/", None]
 
 
 def test_a_passing_fault_is_waited_out(judge):
