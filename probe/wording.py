@@ -23,7 +23,8 @@ _GONE = _any(r"""
     (?:not|n't)(?: be| been)? (?:found|located|available) | no longer (?:exists?|available|here) |
     (?:not|n't|unable to|failed to)(?: seem to)? (?:find|locate) | (?:not|n't)(?: \w+ to)? exists? |
     nothing (?:was )?found at |
-    (?:been|was) (?:moved or )?(?:removed|deleted|taken down) | (?:is|has|have)(?: gone)? (?:missing|gone) |
+    (?:been|was) (?:moved or )?(?:removed|deleted|taken down) |
+    (?:is|has|have)(?: gone)? (?:missing|gone) |
     nothing (?:here|at this) | no such | is unavailable | isn't here | (?<![\d.,-])404(?![\d,])
 """)
 _THING_ABROAD = _any(r"""
