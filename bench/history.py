@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from http.client import HTTPConnection
 from itertools import accumulate
+from urllib.parse import quote
 
 import psutil
 import requests
@@ -27,7 +28,7 @@ RARE = ("quokka", "東京", "c++")  # Each is in five titles, whatever the size.
 SEARCHES = (*RARE, "guide", "guide notes", "gu", "e", "https")
 PAGES = {
     "history page": "/",
-    **{f"search for {word}": f"/?q={word}" for word in RARE},
+    **{f"search for {word}": f"/?q={quote(word)}" for word in RARE},
     "dashboard": "/app/dashboard",
 }
 
