@@ -68,7 +68,7 @@ class Planner:
         for row, cells in chunk:
             try:
                 record = rows.record(cells, self._dates)
-                record.tags = tag_rules.clean(record.tags)
+                record.tags = tag_rules.fit(record.tags)
                 fallbacks = [code.fallback_url for code in record.codes if code.fallback_url]
                 for target in [record.url, *fallbacks] if record.codes else ():
                     codes.refuse_own(target, self._origin)

@@ -6,7 +6,6 @@ Between these steps the rows wait in temporary files, and every step gives way t
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from typing import IO, TypeVar
 
 import urls
@@ -15,7 +14,7 @@ from actions import short_urls as short_url_actions
 from actions import tags as tag_rules
 from actions.import_plan import Planned, Planner, Report, date_order
 from exchange import files
-from exchange.records import Code, DateOrder, NumberedCells, Options, Record, unreadable
+from exchange.records import Code, DateOrder, NumberedCells, Options, Record
 from exchange.spool import Spool, spool
 from models import Refusal, User
 from runtime import chunks, cpu, events
@@ -63,11 +62,9 @@ def _alone(user: User) -> Iterator[None]:
 
 def _read(file: IO[bytes], options: Options, raw: Spool[NumberedCells]) -> DateOrder | None:
     rows, dates = files.read(file, options), options.dates
-    while chunk := cpu.run(list, islice(rows, CHUNK)):
+    while chunk := cpu.run(files.take, rows, CHUNK):
         raw.add(chunk)
         dates = dates or date_order(chunk)
-    if not raw.count:
-        raise unreadable("This file holds no links.")
     return dates
 
 
@@ -84,7 +81,7 @@ def _write(user: User, chunk: Sequence[Planned], started: float, report: Report)
     records = [planned.record for planned in chunk]
     with db.transaction():
         # Rows without a date get one that keeps them in the file's order.
-        transfer.add_entries(user.id, (_entry(it, started - row * 1e-6) for row, it, _ in chunk))
+        transfer.add_entries(user.id, [_entry(it, started - row * 1e-6) for row, it, _ in chunk])
         ids = bulk.ids_by_url(user.id, (it.url for it in records))
         bulk.add_tags(((ids[it.url], tag) for it in records for tag in it.tags), tag_rules.MOST)
         _drop_codes_taken_meanwhile(chunk, report)

@@ -8,6 +8,12 @@ LONGEST = 64
 MOST = 50
 
 
+def fit(tags: Iterable[str]) -> list[str]:
+    """Imported tags cut to our limits, as a long folder name must not cost a link."""
+    kept = dict.fromkeys(tag for typed in tags if (tag := " ".join(typed.split())[:LONGEST]))
+    return clean(list(kept)[:MOST])
+
+
 def clean(tags: Iterable[str]) -> list[str]:
     """Distinct tags without stray spaces, or a refusal."""
     distinct = {tag.casefold(): tag for typed in tags if (tag := " ".join(typed.split()))}

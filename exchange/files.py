@@ -32,15 +32,16 @@ CONTENT_TYPES = {
 }
 
 _MARKUP = re.compile(r"<(?!https?:)[!?a-z][^.\s>]*[\s>]", re.IGNORECASE)
+_BOOKMARKS = re.compile(r"<(?:a|dl)[\s>]|netscape-bookmark", re.IGNORECASE)
 _JSON = re.compile(r'\{|\[\s*[\]\[{"\d]')
 
 
 def read(file: IO[bytes], options: Options) -> Iterator[NumberedCells]:
     """A file's rows. A fault of the whole file is a refusal; one of a row is left to its reader."""
-    text = _text(file, options.encoding)
+    text, count = _text(file, options.encoding), 0
     try:
-        for count, row in enumerate(_rows(text, options), 1):
-            if count > MOST_ROWS:
+        for row in _rows(text, options):
+            if (count := count + _weight(row)) > MOST_ROWS:
                 raise _too_many(MOST_ROWS, "rows")
             yield row
     except UnicodeDecodeError as error:
@@ -51,11 +52,27 @@ def read(file: IO[bytes], options: Options) -> Iterator[NumberedCells]:
         ) from None
 
 
+def take(rows: Iterator[NumberedCells], size: int) -> list[NumberedCells]:
+    """The next rows: about `size` of them, or fewer that have many short URLs."""
+    chunk = []
+    for row in rows:
+        chunk.append(row)
+        if (size := size - _weight(row)) <= 0:
+            break
+    return chunk
+
+
 def write(records: Iterable[Record], format: str, base_url: str) -> Iterator[str]:
     if format == "csv":
         return table.write(records, base_url)
     pieces = document.write(records) if format == "json" else bookmarks.write(records)
     return iter(lambda: "".join(islice(pieces, 100)), "")
+
+
+def _weight(row: NumberedCells) -> int:
+    """A JSON item counts as a row for each of its short URLs, as it would be in CSV."""
+    nested = row[1].get("short_urls")
+    return max(len(nested), 1) if isinstance(nested, list) else 1
 
 
 def _text(file: IO[bytes], encoding: str) -> TextIO:
@@ -70,11 +87,15 @@ def _text(file: IO[bytes], encoding: str) -> TextIO:
 
 def _rows(text: TextIO, options: Options) -> Iterator[NumberedCells]:
     start = text.read(64_000)
+    if not start:
+        raise unreadable("The file is empty.")
     if "\0" in start[:4] or "\0\0" in start:
         raise unreadable("This is not a text file. Save it as CSV in UTF-8 first.")
     if _JSON.match(start.lstrip()):
         return document.read(text)
     if _MARKUP.match(start.lstrip()):
+        if not _BOOKMARKS.search(start):
+            raise unreadable("This markup is not a browser's export of bookmarks.")
         return bookmarks.read(_lines(text, whole=False), options.folders)
     opening = list(islice(io.StringIO(start, newline=""), 100))
     if layout := table.layout(opening):

@@ -2,18 +2,24 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import dropwhile, islice
 
 from exchange.records import NumberedCells
 
+MOST_TITLE_LINES = 3
+
+_SIGN = re.compile(r"[.:][^\s\d]|//|\d\.\d+\.\d+\.\d")  # That an address may be meant.
 _FULL = re.compile(r"""(?<![^\s<(\["“])https?://[^\s<>"”]+""", re.IGNORECASE)
 _BARE = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}(?::\d+)?(?:[/?#].*)?")
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
 
 
 def read(lines: Iterable[str]) -> Iterator[NumberedCells]:
-    for number, line in enumerate(lines, 1):
-        for address in addresses(line):
-            yield number, {"url": address}
+    rows = ((n, {"url": it}) for n, line in enumerate(lines, 1) for it in addresses(line))
+    opening = list(islice(rows, MOST_TITLE_LINES + 1))
+    # Words above the first address are the list's title.
+    yield from list(dropwhile(lambda row: not _SIGN.search(row[1]["url"]), opening)) or opening
+    yield from rows
 
 
 def addresses(line: str) -> list[str]:

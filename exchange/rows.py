@@ -9,11 +9,11 @@ from urllib.parse import unquote
 import urls
 from exchange import columns, times, values
 from exchange.records import Card, Cells, Code, DateOrder, Record, bad_value
-from models import Render
+from models import Refusal, Render
 
 LONGEST_TITLE = 1000
 LONGEST_DESCRIPTION = 4000
-MOST_CODES = 5000
+MOST_CUSTOM_LINKS = 20
 DATE_FIELDS = ("submitted_at", "created_at", "deleted_at", "expires_at")
 SWITCHED_OFF = ("deleted", "disabled", "inactive", "blocked", "banned")
 
@@ -27,7 +27,7 @@ def record(cells: Cells, order: DateOrder | None) -> Record:
         raise bad_value("This row has no URL.")
     codes = list(_codes(cells, order))
     return Record(
-        url=urls.accept(address),
+        url=_url(address),
         title=_words(cells.get("title"), "title", LONGEST_TITLE),
         description=_words(cells.get("description"), "description", LONGEST_DESCRIPTION),
         tags=values.tags(cells.get("tags")),
@@ -40,11 +40,20 @@ def record(cells: Cells, order: DateOrder | None) -> Record:
     )
 
 
+def _url(address: str) -> str:
+    try:
+        return urls.accept(address)
+    except Refusal as refusal:
+        if refusal.code == "url_credentials":
+            raise
+        raise Refusal(refusal.code, f"{values.shown(address)}: {refusal.message}") from None
+
+
 def _codes(cells: Cells, order: DateOrder | None) -> Iterator[Code]:
     nested = cells.get("short_urls")
     if isinstance(nested, list):
-        if len(nested) > MOST_CODES or not all(isinstance(item, dict) for item in nested):
-            raise bad_value(f"short_urls must be a list of at most {MOST_CODES:,} objects.")
+        if not all(isinstance(item, dict) for item in nested):
+            raise bad_value("short_urls must be a list of objects.")
         for item in map(columns.rename, nested):
             yield _code(values.text(item.get("code"), "code"), item, order)
         return
@@ -59,8 +68,10 @@ def _names(cells: Cells) -> list[str]:
     links = [] if code else [cells.get("short_url")]
     custom = cells.get("custom_urls") or []
     links += custom if isinstance(custom, list) else re.split(r"[,|;\s]+", str(custom))
+    if len(links) > MOST_CUSTOM_LINKS + 1:
+        raise bad_value(f"A row can have at most {MOST_CUSTOM_LINKS} custom links.")
     names = [code, *(_path(values.text(it, "short link")) for it in links if not values.absent(it))]
-    return [name for name in dict.fromkeys(names[:MOST_CODES]) if name]
+    return [name for name in dict.fromkeys(names) if name]
 
 
 def _path(short_url: str) -> str:
@@ -81,7 +92,7 @@ def _code(name: str, cells: Cells, order: DateOrder | None) -> Code:
         expires_at=times.read(cells.get("expires_at"), order),
         max_clicks=values.count(cells.get("max_clicks"), "click limit") or None,
         disabled=_disabled(cells),
-        fallback_url=None if values.absent(fallback) else urls.accept(str(fallback)),
+        fallback_url=None if values.absent(fallback) else _url(str(fallback)),
         watch=values.flag(cells.get("watch"), "watch", default=True),
         fetch=values.flag(cells.get("fetch"), "fetch", default=True),
         card=_card(cells.get("card")),

@@ -1,12 +1,14 @@
 """CSV: ours and the shorteners', with any separator and anything above the header."""
 
 import csv
+import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 
 from exchange import columns, plain, spreadsheet, times, values
-from exchange.records import FOUND, Cells, Code, NumberedCells, Record, unreadable
+from exchange.records import FOUND, Cells, Code, NumberedCells, Record
 
 SEPARATORS = ",;\t|"
 HEADER = (
@@ -14,6 +16,38 @@ HEADER = (
     *("fetch", "code", "short_url", "created_at", "clicks", "expires_at", "max_clicks"),
     *("disabled", "fallback_url", "watch"),
 )
+MOST_LINES_A_ROW = 200
+UNCLOSED = "This row has a quotation mark that is not closed, or a cell that is far too long."
+
+_WORDS_OR_DATE = re.compile(r"\w \w|^\d{4}-\d\d-\d\d")
+
+
+class _Lines:
+    """Feeds the CSV reader, and can take back the lines that a stray quote ran on into."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self._lines = lines
+        self._again: deque[str] = deque()
+        self.taken: list[str] = []
+        self.cut_short = False
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        if len(self.taken) < MOST_LINES_A_ROW:
+            line = self._again.popleft() if self._again else next(self._lines, None)
+            if line is not None:
+                self.taken.append(line)
+                return line
+        self.cut_short = bool(self.taken)
+        raise StopIteration
+
+    def begin_row(self) -> None:
+        self.taken, self.cut_short = [], False
+
+    def give_back_all_but_first(self) -> None:
+        self._again.extendleft(reversed(self.taken[1:]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,26 +84,22 @@ def lacks_header(opening: Sequence[str]) -> bool:
 
 def read(lines: Iterable[str], layout: Layout) -> Iterator[NumberedCells]:
     """Rows, numbered as a spreadsheet numbers them."""
-    positions, number = columns.locate(layout.header), layout.start
-    ended = False
-
-    def remaining() -> Iterator[str]:
-        nonlocal ended
-        yield from islice(lines, layout.start, None)
-        ended = True
-
-    try:
-        for row in _reader(remaining(), layout.separator):
-            if ended:  # The reader looks past the last line only from inside a quoted cell.
-                raise csv.Error
-            number += 1
-            if "".join(row).strip() and tuple(row) != layout.header:
-                yield number, _cells(row, positions, len(layout.header))
-    except csv.Error:
-        raise unreadable(
-            f"Row {number + 1:,} has a quotation mark that is never closed, or a cell of more "
-            f"than {csv.field_size_limit():,} characters."
-        ) from None
+    positions = columns.locate(layout.header)
+    source = _Lines(islice(lines, layout.start, None))
+    reader = _reader(source, layout.separator)
+    for number in count(layout.start + 1):
+        source.begin_row()
+        try:
+            row = next(reader, None)
+        except csv.Error:
+            row, source.cut_short = [], True
+        if row is None:
+            return
+        if source.cut_short or any(_is_row(line, layout) for line in source.taken[1:]):
+            source.give_back_all_but_first()
+            yield number, {"fault": UNCLOSED}
+        elif "".join(row).strip() and tuple(row) != layout.header:
+            yield number, _cells(row, positions, len(layout.header))
 
 
 def write(records: Iterable[Record], base_url: str) -> Iterator[str]:
@@ -81,9 +111,18 @@ def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
+def _is_row(line: str, layout: Layout) -> bool:
+    """Whether a line inside a quoted cell is really a row that a stray quote has swallowed."""
+    cells = [cell.strip('"\r\n ') for cell in line.split(layout.separator)]
+    address = columns.locate(layout.header)["url"]
+    return len(cells) >= len(layout.header) and any(map(plain.is_address, cells[address:]))
+
+
 def _has_data_beside_address(row: list[str]) -> bool:
-    addresses = [cell for cell in row if plain.is_address(cell)]
-    return bool(addresses) and (len(row) - len(addresses) > 1 or not plain.is_address(row[0]))
+    """Addresses hold commas too, so what follows one must look like words or a date."""
+    if row and plain.is_address(row[0]):
+        return any(not plain.is_address(it) and _WORDS_OR_DATE.search(it) for it in row[1:])
+    return any(map(plain.is_address, row))
 
 
 def _cells(row: list[str], positions: dict[str, int], width: int) -> Cells:

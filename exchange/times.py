@@ -9,6 +9,8 @@ from exchange.records import DateOrder, bad_value
 
 LATEST = datetime(9998, 1, 1, tzinfo=UTC).timestamp()
 SPREADSHEET_EPOCH = 25569  # 1970-01-01, in the days that spreadsheets count.
+# Others, such as CST and IST, name several zones.
+ZONES = {"CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "JST": 9}
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _COMPACT = re.compile(r"(?:19|20)\d{6}")
@@ -79,6 +81,8 @@ def _from_local_spelling(text: str, order: DateOrder | None) -> datetime:
 
 
 def _offset(name: str | None, offset: int | None) -> int | None:
-    if name and offset is None:  # Abbreviations such as CST name several zones.
-        raise ValueError(name)
+    if name and offset is None:
+        if name not in ZONES:
+            raise ValueError(name)
+        return ZONES[name] * 3600
     return offset

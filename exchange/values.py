@@ -59,7 +59,9 @@ def flag(value: Any, name: str, default: bool = False) -> bool:
 def tags(value: Any) -> list[str]:
     """A list, or text with commas or vertical bars between the tags."""
     if isinstance(value, list):
-        return [text(tag.get("name") if isinstance(tag, dict) else tag, "tag") for tag in value]
+        return [
+            text(tag.get("name") if isinstance(tag, dict) else tag, "tag") for tag in value[:1000]
+        ]
     if not (joined := " ".join(text(value, "list of tags").split())):
         return []
     if "|" in joined and '"' not in joined:

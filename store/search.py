@@ -5,6 +5,7 @@ texts to look at; a term of one or two characters is looked up as the trigrams t
 """
 
 import re
+import sqlite3
 import unicodedata
 from contextlib import suppress
 from urllib.parse import unquote
@@ -49,8 +50,9 @@ def narrowing(user_id: int, wanted: list[str]) -> str | None:
 
 def catch_up() -> None:
     """Index whatever has changed, giving way to others between chunks."""
-    while index_some() == CHUNK:
-        chunks.give_way()
+    with suppress(sqlite3.OperationalError):  # On a full disk, what is indexed can still be found.
+        while index_some() == CHUNK:
+            chunks.give_way()
 
 
 def index_some() -> int:

@@ -17,12 +17,16 @@ class NewEntry(NamedTuple):
     description: str | None
 
 
-def add_entries(user_id: int, new: Iterable[NewEntry]) -> None:
+def add_entries(user_id: int, new: Sequence[NewEntry]) -> None:
     """Add those that the user does not have. One that is there, even deleted, stays as it is."""
-    db.run_many(
-        f"""INSERT INTO entries (user_id, {", ".join(NewEntry._fields)})
-            VALUES (?{", ?" * len(NewEntry._fields)}) ON CONFLICT (user_id, url) DO NOTHING""",
-        ((user_id, *entry) for entry in new),
+    if not new:
+        return
+    # One statement, since each one journals every page that its triggers touch.
+    marks = ", ".join([f"(?{', ?' * len(NewEntry._fields)})"] * len(new))
+    db.run(
+        f"""INSERT INTO entries (user_id, {", ".join(NewEntry._fields)}) VALUES {marks}
+            ON CONFLICT (user_id, url) DO NOTHING""",
+        [value for entry in new for value in (user_id, *entry)],
     )
 
 

@@ -50,7 +50,15 @@ def test_an_action_takes_all_that_match(web, three):
 
 @pytest.mark.parametrize(
     "body",
-    [{}, {"ids": [1], "filter": {}}, {"filter": {"tags": "x"}}, {"filter": None}, {"ids": [1.5]}],
+    [
+        {},
+        {"ids": [1], "filter": {}},
+        {"filter": {"tags": "x"}},
+        {"filter": {"q": " "}},
+        {"filter": {"tag": ""}},
+        {"filter": None},
+        {"ids": [1.5]},
+    ],
 )
 def test_an_unclear_selection_deletes_nothing(web, three, body):
     assert bulk(web, "delete", **body).status_code == 422
@@ -78,7 +86,14 @@ def test_purging_frees_what_nothing_else_refers_to(web, site, stranger, client_o
 
     other.delete("/api/v1/entries/2")
     bulk(other, "purge", ids=[2])
-    for table in ("snapshots", "images", "entry_tags", "entry_text", "stale_text", "known_trigrams"):
+    for table in (
+        "snapshots",
+        "images",
+        "entry_tags",
+        "entry_text",
+        "stale_text",
+        "known_trigrams",
+    ):
         assert rows(table) == 0, table
     assert listed(other, "deleted=true") == listed(other) == []
 

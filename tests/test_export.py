@@ -100,7 +100,12 @@ def test_cells_stay_text_and_markup_stays_text(web, filled):
 
 @pytest.mark.parametrize(
     ("query", "paths"),
-    [("q=once", ["once"]), ("ids={once},{secret}", ["once", "secret"]), ("ids={once}&ids=99", ["once"]), ("ids=", [])],
+    [
+        ("q=once", ["once"]),
+        ("ids={once},{secret}", ["once", "secret"]),
+        ("ids={once}&ids=99", ["once"]),
+        ("ids=", []),
+    ],
 )
 def test_an_export_takes_filters_or_ids(web, filled, query, paths):
     ids = {it.code: it.entry_id for it in stored.select("")}

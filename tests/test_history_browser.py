@@ -18,7 +18,9 @@ def stage(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("server")) as server, requests.Session() as visitor:
         session, visitor.trust_env = server.add_user(), False
         visitor.post(server.url("/app/sign-in"), data={"name": "admin", "password": PASSWORD})
-        cookies = [{"name": k, "value": v, "url": server.origin} for k, v in visitor.cookies.items()]
+        cookies = [
+            {"name": k, "value": v, "url": server.origin} for k, v in visitor.cookies.items()
+        ]
         yield server, session, cookies
 
 
@@ -197,7 +199,7 @@ def test_a_bookmarklet_works_under_a_strict_content_policy(page, api, site, serv
     assert api.get("entries").json()["items"][0]["url"] == address
     if action == "Shorten":
         [made] = api.get("short-urls").json()["items"]
-        expect(window.locator("#made input")).to_have_value(made["short_url"])
+        expect(window.locator("#made strong")).to_have_text(made["short_url"])
 
 
 def test_the_app_is_installable_and_takes_a_shared_url(page, api, site, server):

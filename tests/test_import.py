@@ -40,7 +40,11 @@ def test_bad_rows_are_reported_by_number_and_the_rest_go_in(web, owner):
     assert "“one” is taken" in report["errors"][2]["error"]
     entry = web.get("/api/v1/entries?q=first").json["items"][0]
     assert (entry["title"], entry["submitted_at"]) == ("First", "2024-01-02T03:04:05.000Z")
-    assert [short_urls.get(owner, code).clicks for code in ("one", "two", "docs/v1.2")] == [10, 5, 0]
+    assert [short_urls.get(owner, code).clicks for code in ("one", "two", "docs/v1.2")] == [
+        10,
+        5,
+        0,
+    ]
 
 
 def test_a_dry_run_tells_the_same_and_changes_nothing(web):
@@ -142,3 +146,13 @@ def test_imported_codes_redirect_while_the_import_is_still_running(server, api, 
             seen.add((status("c0"), status("c5999")))
         assert (302, 404) in seen
         assert status("c5999") == 302
+
+
+def test_a_tag_that_is_too_long_is_cut_and_the_row_goes_in(web):
+    assert bring(web, f"url,tags\na.test,{'x' * 70}").json["imported"] == 1
+    assert web.get("/api/v1/entries").json["items"][0]["tags"] == ["x" * 64]
+
+
+@pytest.mark.parametrize("format", files.CONTENT_TYPES)
+def test_an_export_of_nothing_imports_as_nothing(web, format):
+    assert counts(bring(web, web.get(f"/api/v1/export?format={format}").data).json) == (0, 0, [])

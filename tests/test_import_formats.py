@@ -97,7 +97,11 @@ BOOKMARKS = f"""<!DOCTYPE NETSCAPE-Bookmark-file-1>
 
 def test_bookmarks_keep_their_addresses_dates_tags_and_notes():
     first, second, third = read(BOOKMARKS)
-    assert (first.url, first.title, first.description) == (TARGET, "Fish & chips", "Best on Fridays")
+    assert (first.url, first.title, first.description) == (
+        TARGET,
+        "Fish & chips",
+        "Best on Fridays",
+    )
     assert (second.url, second.description, third.title) == ("https://example.org/?a&b", None, None)
     assert first.submitted_at == second.submitted_at == third.submitted_at == WHEN
     assert first.tags == ["one", "two"]
@@ -138,7 +142,9 @@ def test_a_date_is_read_in_any_spelling(written):
     assert times.read(written, None) == WHEN
 
 
-@pytest.mark.parametrize("written", ["01/02/2024", "March", "2024-13-45", "1e999", "28 Mar 2024 1:00 CST"])
+@pytest.mark.parametrize(
+    "written", ["01/02/2024", "March", "2024-13-45", "1e999", "28 Mar 2024 1:00 CST"]
+)
 def test_a_date_is_never_guessed(written):
     with pytest.raises(Refusal, match=written):
         times.read(written, None)
@@ -149,7 +155,7 @@ def test_a_date_is_never_guessed(written):
     [
         (b"PK\3\4 a workbook", "workbook"),
         (b"\x89PNG\0\0", "not"),
-        ('url,title\nexample.org,"Open\nexample.net,x\n', "Row 2 has a quotation mark"),
+        ("", "empty"),
         ("abc,https://example.org/,12\ndef,https://example.net/,3\n", "no column headed URL"),
         ('{"data": [{"target": "example.org"}, {"tar', "breaks off after 1 item"),
         ('{"links": 3}', "no list of links"),
@@ -170,3 +176,20 @@ def test_a_guarded_cell_is_no_formula_and_reads_back(text):
 @given(st.lists(st.text('a,|"', min_size=1, max_size=4), max_size=4))
 def test_joined_tags_read_back(names):
     assert values.tags(values.join_tags(names)) == names
+
+
+@pytest.mark.parametrize("later", ['"Fine"', "Plain"])
+def test_a_stray_quote_costs_only_its_own_row(later):
+    content = f'url,title\na.test,"Open\nb.test,B\nc.test,{later}\nd.test,D'.encode()
+    found = [(row, cells.get("url")) for row, cells in files.read(io.BytesIO(content), Options())]
+    assert found == [(2, None), (3, "b.test"), (4, "c.test"), (5, "d.test")]
+
+
+def test_a_quoted_cell_may_hold_line_breaks():
+    [record] = read('url,title,notes\na.test,A,"One,\nsee https://b.test"')
+    assert record.description == "One, see https://b.test"
+
+
+def test_a_list_may_have_a_title_and_commas_in_its_addresses():
+    places = ["https://m.test/@1,2,3z", "https://m.test/@4,5,6z"]
+    assert [record.url for record in read("\n".join(["My links:", "", *places]))] == places

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
+from itertools import chain
 from typing import IO
 
 from flask import Response, request
@@ -22,6 +23,8 @@ def download(format: str, wanted: Filter, ids: Sequence[int] | None) -> Response
     if format not in files.CONTENT_TYPES:
         raise Refusal("invalid_input", "The format must be csv, json or html.")
     chunks = exports.stream(auth.user(), wanted, ids, format, addresses.base_url())
+    if format == "csv" and not addresses.is_api():
+        chunks = chain("\ufeff", chunks)  # Without this mark, Excel does not read it as UTF-8.
     disposition = f'attachment; filename="linkloupe-{date.today()}.{format}"'
     return Response(
         chunks,

@@ -6,7 +6,7 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
 from actions import batches, history
-from store import entries
+from store import entries, search
 from store import history as stored
 from web import auth, filters
 from web.api.entry_shapes import EntrySchema, show_entries
@@ -22,13 +22,17 @@ class BulkSchema(Schema):
     filter = fields.Nested(filters.FilterSchema, metadata={"description": "All that match."})
     tags = fields.List(fields.String(), metadata={"description": "For submit, tag and untag."})
 
-    @validates_schema
-    def _one_selection(self, body: dict[str, Any], **_: Any) -> None:
+    @validates_schema(pass_original=True)
+    def _one_selection(self, body: dict[str, Any], sent: dict[str, Any], **_: Any) -> None:
         given = body.keys() & {"urls", "ids", "filter"}
         if body["action"] == "submit" and given != {"urls"}:
             raise ValidationError("To submit, give urls, and neither ids nor filter.")
         if len(given) != 1:
             raise ValidationError("Give exactly one of ids, urls and filter.")
+        # A script's unset variable must not come to mean every entry.
+        for name, value in sent.get("filter", {}).items():
+            if not search.terms(str(value)):
+                raise ValidationError(f"{name} is blank. For all entries, send {{}}.", "filter")
 
 
 class RowErrorSchema(ErrorSchema):

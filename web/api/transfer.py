@@ -58,7 +58,11 @@ class ImportReportSchema(Schema):
     responses={
         "200": {
             "description": "The file, streamed.",
-            "content": {it.partition(";")[0]: FILE for it in files.CONTENT_TYPES.values()},
+            "content": {
+                "application/json": {"schema": {"type": "object"}},
+                "text/csv": FILE,
+                "text/html": FILE,
+            },
         }
     }
 )

@@ -70,7 +70,11 @@ def _submit_many(found: list[str]) -> ResponseReturnValue:
 @blueprint.app_template_global()
 def history_address(wanted: history.Filter, endpoint: str = "home.index", **changes: Any) -> str:
     """An address with these filters, some of them changed; None removes one."""
-    args: dict[str, Any] = {**filters.as_args(wanted), "entry": request.args.get("entry"), **changes}
+    args: dict[str, Any] = {
+        **filters.as_args(wanted),
+        "entry": request.args.get("entry"),
+        **changes,
+    }
     return url_for(endpoint, **args)
 
 
