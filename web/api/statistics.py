@@ -24,6 +24,7 @@ from web.api.statistics_shapes import (
 )
 
 LARGEST_POSTING = 10_000_000
+ALSO_CSV = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 blueprint = Routes("statistics", __name__, description="Who followed your short URLs.")
 
@@ -70,6 +71,7 @@ def of_all(query: dict[str, Any]) -> Any:
 
 @blueprint.get("/short-urls/<path:code>/clicks")
 @limits.statistics
+@blueprint.doc(responses=ALSO_CSV)
 @blueprint.arguments(ClickArgs, location="query")
 @blueprint.response(200, list_of(ClickSchema))
 def clicks_on_one(query: dict[str, Any], code: str) -> Any:
@@ -79,6 +81,7 @@ def clicks_on_one(query: dict[str, Any], code: str) -> Any:
 
 @blueprint.get("/clicks")
 @limits.statistics
+@blueprint.doc(responses=ALSO_CSV)
 @blueprint.arguments(ClickArgs, location="query")
 @blueprint.response(200, list_of(ClickSchema))
 def clicks_on_all(query: dict[str, Any]) -> Any:
