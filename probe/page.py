@@ -17,7 +17,7 @@ from parsing import Document
 from probe import faults, rendering
 from probe.client import JSON, Client, Response
 from probe.response import media_type
-from runtime import cpu
+from runtime import cpu, room
 
 MAX_BYTES = 10_000_000
 MAX_REFRESHES = 5
@@ -52,22 +52,31 @@ def examine(
     on_status: Callable[[Status], None] = lambda status: None,
 ) -> Findings:
     """Everything about `url`. Only the page's own fetch can fail; all else is done without."""
-    page = rendered(client, load(client, url), render, on_status)
-    return study(client, page, on_status)
+    with room.claim() as make_room:
+        page = load(client, url, make_room)
+        if page.document and rendering.wanted(page.document, render):
+            page = replace(page, document=None)  # The wait for the browser may take minutes.
+            page = _run_script(client, page, on_status, make_room)
+        return study(client, page, on_status)
 
 
-def load(client: Client, url: str) -> Page:
+def load(client: Client, url: str, make_room: room.Take = lambda size: None) -> Page:
     """Fetch and parse `url`, passing through pages that are only a meta refresh."""
-    began, cookies = time.monotonic(), CookieJar()
+    spent, cookies = 0.0, CookieJar()
     for _ in range(MAX_REFRESHES + 1):
-        response = _get(client, url, began, cookies)
+        began = time.monotonic()
+        response = _get(client, url, spent, cookies)
+        spent += time.monotonic() - began
         if not _is_html(response):
             return Page(response, None)
+        make_room(len(response.body))
         document, target = cpu.run(_parse, response)
         if target is None:
             cut = (f"The page is over {MAX_BYTES // 10**6} MB, and only that much was read.",)
             return Page(response, document, notices=cut if response.truncated else ())
         url = target
+        del document
+        make_room(0)
     raise FetchError(
         "redirect_loop",
         "The address redirects in a loop of meta refreshes and never arrives at a page.",
@@ -82,14 +91,9 @@ def rendered(
     on_status: Callable[[Status], None] = lambda status: None,
 ) -> Page:
     """`page` with its script run if that is called for, or with a notice of why it was not."""
-    if page.document is None or not rendering.wanted(page.document, render):
-        return page
-    try:
-        rendering.require_browser()
-        on_status(Status.RENDERING)
-        return replace(page, rendered=rendering.render(client, page.document))
-    except rendering.NotRendered as reason:
-        return replace(page, notices=(*page.notices, str(reason)))
+    if page.document and rendering.wanted(page.document, render):
+        return _run_script(client, page, on_status, lambda size: None)
+    return page
 
 
 def study(
@@ -113,9 +117,7 @@ def study(
     pictures, trials = fetching.pictures()
 
     card = replace(card, image=pictures[0].source if pictures else None)
-    notices = list(page.notices)
-    if len(found) > links.LIMIT:
-        notices.append(f"The page has over {links.LIMIT:,} links, and only that many are kept.")
+    notices = [*page.notices, *links.notices(found)]
     if trials and not pictures:
         notices.append(f"The page's image was left out. {trials[0].error}")
     return Findings(
@@ -132,11 +134,27 @@ def study(
     )
 
 
-def _get(client: Client, url: str, began: float, cookies: CookieJar) -> Response:
-    in_all = settings.get().page_timeout
-    left = began + in_all - time.monotonic()
+def _run_script(
+    client: Client, page: Page, on_status: Callable[[Status], None], make_room: room.Take
+) -> Page:
+    make_room(0)
+    result = None
     try:
-        response = client.get(url, timeout=left, limit=_limit, cookies=cookies)
+        rendering.require_browser()
+        on_status(Status.RENDERING)
+        result = rendering.render(client, page.response.url)
+    except rendering.NotRendered as reason:
+        page = replace(page, notices=(*page.notices, str(reason)))
+    make_room(len(page.response.body) + (len(result.html) if result else 0))
+    served = page.document or cpu.run(_parse, page.response)[0]
+    built = cpu.run(rendering.read, result, served) if result else None
+    return replace(page, document=served, rendered=built)
+
+
+def _get(client: Client, url: str, spent: float, cookies: CookieJar) -> Response:
+    in_all = settings.get().page_timeout
+    try:
+        response = client.get(url, timeout=in_all - spent, limit=_limit, cookies=cookies)
     except FetchError as error:
         if error.code == "timeout":  # Name the setting's time, not what was left of it.
             raise faults.timed_out(urls.host(url), in_all) from None

@@ -44,14 +44,13 @@ def require_browser() -> None:
         raise NotRendered(f"This page needs a browser to run its script. To render it, {steps}.")
 
 
-def render(client: Client, served: Document) -> Document:
+def render(client: Client, url: str) -> browser.Rendered:
     try:
-        page = browser.render(client.guard.connect, served.url)
+        return browser.render(client.guard.connect, url)
     except browser.RenderError as error:
         raise NotRendered(
             f"The page could not be rendered: {error}. This is what its plain HTML gives."
         ) from None
-    return cpu.run(read, page, served)
 
 
 def read(page: browser.Rendered, served: Document) -> Document:

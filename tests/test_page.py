@@ -5,15 +5,17 @@ import io
 import json
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from ipaddress import ip_network
 
 import pypdf
 import pytest
 
 from extract import links
-from models import FetchError, Quality, Status
-from probe import client, page
+from models import FetchError, Quality, Render, Status
+from probe import browser, client, page
 from probe.guard import Guard
+from runtime import room
 from tests.support.server import COMMAND
 from tests.support.site import Reply, Site, html, picture, redirect
 
@@ -155,6 +157,29 @@ def test_a_huge_page_is_cut_and_still_previewed(site):
     found = examine(site.url())
     assert found.preview.title == "Endless"
     assert "10 MB" in found.notices[0]
+
+
+def test_a_huge_page_waits_for_room_and_a_usual_one_does_not(site):
+    site["/huge"] = html("Huge", body=" " * 3_000_000)
+    site["/usual"] = html("Usual", body=" " * 1_000_000)
+    with ThreadPoolExecutor(1) as pool, room.claim() as make_room:
+        make_room(room.SHARED)
+        huge = pool.submit(examine, site.url("/huge"))
+        assert examine(site.url("/usual")).preview.title == "Usual"
+        assert not wait([huge], timeout=0.3).done
+    assert huge.result().preview.title == "Huge"
+
+
+def test_a_page_that_waits_for_the_browser_takes_no_room(site, monkeypatch):
+    site["/"] = html("Huge", body=" " * 9_000_000)
+
+    def render(connect, url):
+        assert not room._huge
+        return browser.Rendered(url, html("Rendered"))
+
+    monkeypatch.setattr(browser, "missing", lambda: None)
+    monkeypatch.setattr(browser, "render", render)
+    assert examine(site.url(), render=Render.ALWAYS).preview.title == "Rendered"
 
 
 def test_links_past_the_limit_are_cut_with_a_notice(site, monkeypatch):
