@@ -144,4 +144,7 @@ def _text(name: str, value: str | bytes | None) -> str | None:
     if len(text) > LONGEST[name]:
         message = f"The card's {name} has {len(text):,} characters; the limit is {LONGEST[name]}."
         raise Refusal("card_text_too_long", message)
-    return tidy(text, LONGEST[name]) or None
+    printable = tidy(text, LONGEST[name])
+    if text and not printable:
+        raise Refusal("invalid_input", f"The card's {name} has no printable character.")
+    return printable or None

@@ -145,6 +145,8 @@ def _run_script(
         result = rendering.render(client, page.response.url)
     except rendering.NotRendered as reason:
         page = replace(page, notices=(*page.notices, str(reason)))
+    if result and result.cut_short:
+        page = replace(page, notices=(*page.notices, rendering.CUT_SHORT))
     make_room(len(page.response.body) + (len(result.html) if result else 0))
     served = page.document or cpu.run(_parse, page.response)[0]
     built = cpu.run(rendering.read, result, served) if result else None

@@ -15,16 +15,16 @@ from extract.text import text_of
 from models import Render
 from parsing import Document
 from probe import browser
-from probe.browser.readiness import STAND_IN_IMAGE
+from probe.browser.readiness import STAND_IN_IMAGE, STAND_IN_TITLE
 from probe.client import Client
 from runtime import cpu
 
 MAX_KEPT = 500_000
+CUT_SHORT = "The page was still loading when the wait for it ended, so its card may not be final."
 
 _SHELL_TEXT = 300
 _CODE = re.compile(r"\s*+(?:$|module|\w+/(?:x-)?(?:java|ecma)script)", re.IGNORECASE)
 _MOUNT_POINTS = "#app, #root, #__next, #__nuxt, #___gatsby, app-root, [ng-view], [ui-view]"
-_STAND_IN_TITLE = re.compile(r"\{\{|^(?:loading|please wait)\W*$", re.IGNORECASE)
 _CARD_TAGS = ("og:", "twitter:", "description")
 _UNSEEN_TAGS = ("script", "style", "noscript", "template", "title", "svg", "iframe", "select")
 
@@ -116,4 +116,4 @@ def _has_card(document: Document) -> bool:
         return False
     if not (card.description or "og:title" in document.meta or "twitter:title" in document.meta):
         return False
-    return not (_STAND_IN_TITLE.search(card.title) or STAND_IN_IMAGE.search(card.image))
+    return not (STAND_IN_TITLE.search(card.title) or STAND_IN_IMAGE.search(card.image))

@@ -164,6 +164,7 @@ def test_a_click_limit_shows_only_the_owners_card(web, site, shorten, crawl):
     assert tags(crawl())["og:title"] == "For you"
     for served in (unedited, crawl()):
         assert "Location" not in served.headers
+        assert 'method="post"' in served.text
         assert not any(word in served.text for word in ("tomatoes", "Water", "127.0.0.1", ".jpg"))
 
 
@@ -205,6 +206,7 @@ def test_an_upload_goes_when_its_short_url_does(web, site, shorten, crawl):
     [
         ({"title": "x" * 201}, "card_text_too_long"),
         ({"title": "New", "image": "data:image/png;base64,AAAA"}, "image_unusable"),
+        ({"title": "\0"}, "invalid_input"),
         ({"image": "data:oops"}, "image_unusable"),
         ({"image": "file:///picture.png"}, "url_scheme"),
     ],

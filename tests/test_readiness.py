@@ -9,6 +9,7 @@ from probe.browser.readiness import Readiness, Report
 
 CALM = Report(
     tags="tags",
+    title="Hello",
     images=["/cover.png"],
     ready=False,
     promised=False,
@@ -31,11 +32,12 @@ def finishes_at(report_at, watcher=None):
         ({}, readiness.IDLE),
         ({"ready": True, "looping": True, "loading": True}, 0),
         ({"promised": True}, 20),
-        ({"images": []}, readiness.IDLE_WITHOUT_IMAGE),
+        ({"images": []}, readiness.IDLE_WITHOUT_CARD),
         ({"looping": True}, readiness.BACKGROUND),
-        ({"reading": True}, readiness.AWAITING),
+        ({"reading": True}, readiness.AWAITING_ANSWER),
+        ({"reading": True, "title": "Loading…"}, 20),
         ({"still_for": 0}, readiness.BACKGROUND),
-        ({"looping": True, "images": []}, readiness.AWAITING),
+        ({"looping": True, "images": []}, readiness.BACKGROUND_WITHOUT_CARD),
         ({"next_timer": 600}, readiness.IDLE),
     ],
 )
@@ -51,16 +53,17 @@ def test_a_timer_that_may_replace_a_placeholder_is_awaited():
 
 
 @pytest.mark.parametrize(
-    ("image", "seconds"), [("/a.png", readiness.AWAITING), ("/placeholder.png", 20)]
+    ("image", "seconds"), [("/a.png", readiness.AWAITING_ANSWER), ("/placeholder.png", 20)]
 )
 def test_a_request_that_never_ends_is_given_up_on(image, seconds):
     watcher = Readiness(deadline=20)
     watcher.request_began(1, "/long-poll", "fetch", 0)
     assert finishes_at(lambda _: replace(CALM, images=[image]), watcher) == seconds
+    assert watcher.cut_short
 
 
 @pytest.mark.parametrize(
-    ("takes", "seconds"), [(20, readiness.BACKGROUND), (900, readiness.AWAITING)]
+    ("takes", "seconds"), [(20, readiness.BACKGROUND), (1900, readiness.AWAITING_ANSWER)]
 )
 def test_an_address_asked_again_and_again_is_only_polling_if_it_answers_soon(takes, seconds):
     watcher = Readiness(deadline=20)

@@ -35,10 +35,13 @@ _KNOWN = re.compile(
 _HEADERS = [
     ("Cache-Control", "private, no-store"),
     ("Vary", "User-Agent"),
-    ("Content-Security-Policy", INERT_POLICY),
     ("X-Content-Type-Options", "nosniff"),
 ]
 _ONWARD = b"<!--onward-->"
+_LINK = '<p><a href="{}">Go on to the page</a></p>'
+# Under a click limit, for a person whom we took for a crawler. That page has no foreign content.
+_BUTTON = '<form method="post"><button>Open the link</button></form>'
+_BUTTON_POLICY = "sandbox allow-forms; default-src 'none'; frame-ancestors 'none'"
 
 
 class _Page(NamedTuple):
@@ -112,8 +115,9 @@ def answer(environ: WSGIEnvironment, short_url_id: int, location: str | None) ->
             location = None
         page = _build(short_url, environ, asked_as)
     if page:
-        link = f'<p><a href="{escape(location)}">Go on to the page</a></p>' if location else ""
-        return _answer("200 OK", "text/html", b"".join((page.before, link.encode(), page.after)))
+        onward = _LINK.format(escape(location)) if location else _BUTTON
+        body = b"".join((page.before, onward.encode(), page.after))
+        return _answer("200 OK", "text/html", body, INERT_POLICY if location else _BUTTON_POLICY)
     if settings.get().crawler_fallback == "404":
         return _answer("404 Not Found", "text/plain", b"This short URL has no card.\n")
     return None
@@ -123,9 +127,9 @@ def jpeg_path(image_name: str) -> str:
     return f"/images/cards/{image_name.partition('.')[0]}.jpg"
 
 
-def _answer(status: str, media_type: str, body: bytes) -> Answer:
+def _answer(status: str, media_type: str, body: bytes, policy: str = INERT_POLICY) -> Answer:
     sized = [("Content-Type", f"{media_type}; charset=utf-8"), ("Content-Length", str(len(body)))]
-    return status, sized + _HEADERS, body
+    return status, [*sized, *_HEADERS, ("Content-Security-Policy", policy)], body
 
 
 def _build(

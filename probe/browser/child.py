@@ -9,6 +9,7 @@ import signal
 import sys
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from playwright.async_api import Browser, Error, Page, Playwright, async_playwright
@@ -91,19 +92,21 @@ def _send(**message: Any) -> None:
     print(json.dumps(message), flush=True)
 
 
-async def _launch(playwright: Playwright, executable: str, *, sandbox: bool) -> Browser:
-    try:
-        return await playwright.chromium.launch(
-            executable_path=executable,
-            args=_ARGUMENTS,
-            chromium_sandbox=sandbox,
-            env={**os.environ, "HOME": os.environ["TMPDIR"]},
-            timeout=30_000,
-        )
-    except Error:
-        if not sandbox:
-            raise
-    return await _launch(playwright, executable, sandbox=False)
+async def _start(playwright: Playwright, executable: str) -> Browser:
+    launch = partial(
+        playwright.chromium.launch,
+        executable_path=executable,
+        args=_ARGUMENTS,
+        env={**os.environ, "HOME": os.environ["TMPDIR"]},
+        timeout=30_000,
+    )
+    # Chromium has no sandbox for root, nor where user namespaces are forbidden.
+    if os.geteuid() != 0:
+        with suppress(Error):
+            return await launch(chromium_sandbox=True)
+    browser = await launch(chromium_sandbox=False)
+    _send(unsandboxed=True)
+    return browser
 
 
 async def _process_id(browser: Browser) -> int:
@@ -131,8 +134,7 @@ async def main() -> None:
     options = Options(**json.loads(await requests.readline()))
     async with async_playwright() as playwright:
         try:
-            # Chromium has no sandbox for root, nor where user namespaces are forbidden.
-            browser = await _launch(playwright, options.executable, sandbox=os.geteuid() != 0)
+            browser = await _start(playwright, options.executable)
         except Error as error:
             _send(failed=error.message)
         else:

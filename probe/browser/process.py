@@ -12,6 +12,7 @@ import threading
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import asdict
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -113,11 +114,21 @@ class Process:
         if "failed" in message:
             log.warning("Chromium did not start: %s", message["failed"])
             self._ending = RenderError("Chromium did not start, and the log says why")
+        elif "unsandboxed" in message:
+            _warn_of_no_sandbox()
         elif answer := self._answers.get(message["id"]):
             if "page" in message:
                 answer.set_result(Rendered(**message["page"]))
             else:
                 answer.set_exception(RenderError(message["error"]))
+
+
+@cache
+def _warn_of_no_sandbox() -> None:
+    log.warning(
+        "Chromium runs without its sandbox, which needs a user other than root"
+        " and a system that allows user namespaces."
+    )
 
 
 def _spawn(folder: str) -> "subprocess.Popen[bytes]":

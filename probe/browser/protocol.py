@@ -1,7 +1,7 @@
 """What the app and the browser's process say to each other: one JSON object a line.
 
 The app sends the Options, then `{id, url}` for each page. It gets back `{id, page}` or
-`{id, error}`, in any order.
+`{id, error}`, in any order. At the start it may get `{unsandboxed}` or `{failed}`.
 """
 
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ class Options:
 class Rendered:
     url: str
     html: str
+    cut_short: bool = False
 
 
 class RenderError(Exception):

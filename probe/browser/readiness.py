@@ -12,10 +12,13 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 IDLE = 0.06
-IDLE_WITHOUT_IMAGE = 0.5
+IDLE_WITHOUT_CARD = 0.5
 BACKGROUND = 3.0
-AWAITING = 6.0
+BACKGROUND_WITHOUT_CARD = 6.0
+AWAITING_TIMER = 6.0
+AWAITING_ANSWER = 10.0
 
+STAND_IN_TITLE = re.compile(r"\{\{|^(?:loading|please wait)\W*$", re.IGNORECASE)
 STAND_IN_IMAGE = re.compile(r"/(?:placeholder|loading|spinner)[^/]{0,20}$", re.IGNORECASE)
 
 _SLOW = 0.5  # A poll that takes longer may be no poll: many apps ask one address for everything.
@@ -28,6 +31,7 @@ class Report:
     """What watch.js sees."""
 
     tags: str
+    title: str
     images: list[str]
     ready: bool  # The marker is there.
     promised: bool  # The page says that the marker will come.
@@ -38,8 +42,9 @@ class Report:
     still_for: float  # Seconds since a script last did anything.
 
     @property
-    def has_image(self) -> bool:
-        return any(image and not STAND_IN_IMAGE.search(image) for image in self.images)
+    def has_card(self) -> bool:
+        pictured = any(image and not STAND_IN_IMAGE.search(image) for image in self.images)
+        return pictured and not STAND_IN_TITLE.search(self.title)
 
 
 @dataclass(slots=True)
@@ -47,6 +52,7 @@ class Readiness:
     """Follows one page. Every `now` is in seconds, from any one clock."""
 
     deadline: float
+    cut_short: bool = False  # The wait was ended while the page still expected something.
     _asked: Counter[str] = field(default_factory=Counter)
     _open: dict[Hashable, float] = field(default_factory=dict)  # From when each is awaited.
     _traffic_at: float = -math.inf
@@ -69,18 +75,25 @@ class Readiness:
         if hash(report.tags) not in self._seen_tags:  # A blinking title is no news.
             self._seen_tags.add(hash(report.tags))
             self._changed_at = now
-        if report.ready or now >= self.deadline:
+        if report.ready:
             return True
-        steady_for = now - self._changed_at
-        if report.promised or report.loading:
-            return False
-        patience = AWAITING if report.has_image else math.inf
-        timer_due = math.inf if report.next_timer is None else now + report.next_timer
         awaiting = report.reading or any(since <= now for since in self._open.values())
-        if awaiting or timer_due < min(self._changed_at + patience, self.deadline):
-            return steady_for >= patience
-        rest = IDLE if report.has_image else IDLE_WITHOUT_IMAGE
+        self.cut_short = awaiting or report.promised or report.loading
+        steady_for = now - self._changed_at
+        return now >= self.deadline or steady_for >= self._patience(report, awaiting, now)
+
+    def _patience(self, report: Report, awaiting: bool, now: float) -> float:
+        """For how long the tags must have held still."""
+        if report.promised or report.loading:
+            return math.inf
+        if awaiting:
+            return AWAITING_ANSWER if report.has_card else math.inf
+        for_timer = AWAITING_TIMER if report.has_card else math.inf
+        timer_due = math.inf if report.next_timer is None else now + report.next_timer
+        if timer_due < min(self._changed_at + for_timer, self.deadline):
+            return for_timer
+        rest = IDLE if report.has_card else IDLE_WITHOUT_CARD
         stirring = min(report.still_for, now - self._traffic_at) < rest
         if report.looping or self._open or stirring:
-            return steady_for >= (BACKGROUND if report.has_image else AWAITING)
-        return steady_for >= rest
+            return BACKGROUND if report.has_card else BACKGROUND_WITHOUT_CARD
+        return rest

@@ -77,7 +77,7 @@ class Tab:
         while True:
             try:
                 if readiness.finished(await self._report(), time.monotonic()):
-                    return await self._capture()
+                    return await self._capture(readiness.cut_short)
             except Error as error:
                 if not _BETWEEN_PAGES.search(error.message):
                     raise
@@ -87,13 +87,13 @@ class Tab:
         seen = await self._page.evaluate("m => __linkloupe.report(m)", self._options.marker)
         return Report(**seen)
 
-    async def _capture(self) -> Rendered:
+    async def _capture(self, cut_short: bool) -> Rendered:
         html = await self._page.evaluate("n => __linkloupe.html(n)", MAX_CHARACTERS)
         if not self._page.url.startswith(("http://", "https://")):
             raise RenderError("it sent the browser to an address that could not be fetched")
         if self._status >= 400:
             raise RenderError(f"the site answered the browser with HTTP {self._status}")
-        return Rendered(self._page.url, str(html)[:MAX_CHARACTERS])
+        return Rendered(self._page.url, str(html)[:MAX_CHARACTERS], cut_short)
 
     def _note_status(self, response: Response) -> None:
         if response.request.is_navigation_request() and response.frame is self._page.main_frame:

@@ -99,6 +99,7 @@
     const due = [...timers.values()].filter((time) => time !== null);
     return {
       tags: tags(),
+      title: (document.querySelector('meta[property="og:title"]')?.content ?? document.title).slice(0, 200),
       images: [...document.querySelectorAll(IMAGES)].slice(0, 20).map((tag) => tag.content.slice(0, 4096)),
       ready: document.querySelector(marker) !== null || window.prerenderReady === true,
       promised: window.prerenderReady === false
