@@ -69,8 +69,8 @@ def _try(
     size, picture, problem = stated_size(response), None, None
     try:
         if response.truncated:
-            raise images.Unusable(f"is over {len(response.body) // 10**6} MB")
-        picture, original = cpu.run(images.convert, url, response.body, purpose)
+            raise images.Unusable(f"is over {response.content.size // 10**6} MB")
+        picture, original = cpu.run(lambda: images.convert(url, response.body, purpose))
     except images.Unusable as unusable:
         problem = f"The image {unusable.reason}."
         if unusable.original is None:
@@ -84,5 +84,5 @@ def stated_size(response: Response) -> int:
     """A body's bytes; for one that was cut short, what the server says they come to."""
     if response.truncated:
         with suppress(ValueError):
-            return max(int(response.headers.get("content-length", "")[:15]), len(response.body))
-    return len(response.body)
+            return max(int(response.headers.get("content-length", "")[:15]), response.content.size)
+    return response.content.size

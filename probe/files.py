@@ -30,7 +30,7 @@ def describe(response: Response) -> Findings:
     )
     pictures: tuple[Picture, ...] = ()
     notices: tuple[str, ...] = ()
-    if b"%PDF-" in response.body[:1024]:
+    if b"%PDF-" in response.content.read(1024):
         card = _pdf_card(response, card)
     else:
         try:
@@ -89,7 +89,7 @@ def _weight(response: Response) -> str:
     size = stated_size(response)
     scale, unit = next(step for step in _UNITS if size >= step[0] or step[0] == 1)
     weight = f"{size / scale:.3g} {unit}" if size < 999 * scale else f"{size // scale} {unit}"
-    return f"over {weight}" if response.truncated and size == len(response.body) else weight
+    return f"over {weight}" if response.truncated and size == response.content.size else weight
 
 
 def _tidy(text: object) -> str | None:

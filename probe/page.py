@@ -69,7 +69,7 @@ def load(client: Client, url: str, make_room: room.Take = lambda size: None) -> 
         spent += time.monotonic() - began
         if not _is_html(response):
             return Page(response, None)
-        make_room(len(response.body))
+        make_room(response.content.size)
         document, target = cpu.run(_parse, response)
         if target is None:
             cut = (f"The page is over {MAX_BYTES // 10**6} MB, and only that much was read.",)
@@ -147,7 +147,7 @@ def _run_script(
         page = replace(page, notices=(*page.notices, str(reason)))
     if result and result.cut_short:
         page = replace(page, notices=(*page.notices, rendering.CUT_SHORT))
-    make_room(len(page.response.body) + (len(result.html) if result else 0))
+    make_room(page.response.content.size + (len(result.html) if result else 0))
     served = page.document or cpu.run(_parse, page.response)[0]
     built = cpu.run(rendering.read, result, served) if result else None
     return replace(page, document=served, rendered=built)
@@ -174,7 +174,7 @@ def _limit(headers: Mapping[str, str]) -> int:
 
 def _is_html(response: Response) -> bool:
     if response.media_type in _VAGUE_TYPES:
-        return bool(_STARTS_AS_HTML.match(response.body))
+        return bool(_STARTS_AS_HTML.match(response.content.read(1024)))
     return response.media_type.startswith(_HTML_TYPES)
 
 
