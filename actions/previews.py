@@ -6,6 +6,7 @@ import urls
 from actions import plans
 from extract import preview
 from models import NotFound, Preview, Render, Snapshot, User
+from probe.response import Content
 from runtime import cpu, events
 from store import snapshots
 
@@ -20,9 +21,9 @@ def of_url(user: User, typed_url: str, render: Render, seconds: float) -> Snapsh
     return _get(snapshot_id)
 
 
-def of_html(typed_url: str, body: bytes, content_type: str | None) -> Preview:
+def of_html(typed_url: str, body: Content, content_type: str | None) -> Preview:
     url = urls.normalise(typed_url)
-    return cpu.run(lambda: preview.preview(parsing.parse(body, url, content_type)))
+    return cpu.run(lambda: preview.preview(parsing.parse(body.read(), url, content_type)))
 
 
 def _get(snapshot_id: int) -> Snapshot:

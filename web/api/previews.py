@@ -8,12 +8,14 @@ from marshmallow import Schema, fields, validate
 from actions import previews
 from models import Preview, Refusal, Render
 from probe.page import MAX_BYTES
+from probe.response import Content
 from web import auth, limits
 from web.api.entry_shapes import PreviewSchema, show_preview
 from web.api.shapes import LONGEST_WAIT, Routes, WaitArgs
 
 blueprint = Routes("previews", __name__, description="A preview in one call.")
 
+CHUNK = 256 * 1024
 OUR_REFUSALS = ("private_address", "domain_not_allowed")
 HTML_BODY = {"required": True, "content": {"text/html": {"schema": {"type": "string"}}}}
 
@@ -60,5 +62,7 @@ def of_html(query: dict[str, Any]) -> Any:
     `url` is where it came from. Nothing is fetched, so `images` is empty. It is read up to 10 MB.
     """
     request.max_content_length = 10 * MAX_BYTES
-    body = request.stream.read(min(request.content_length or MAX_BYTES, MAX_BYTES))
+    body = Content()
+    while chunk := request.stream.read(min(CHUNK, MAX_BYTES - body.size)):
+        body.add(chunk)
     return show_preview(previews.of_html(query["url"], body, request.content_type))
