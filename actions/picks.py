@@ -10,6 +10,7 @@ from actions import plans
 from models import Refusal, Render, User
 from monitors import looking, picking, rules
 from parsing import Document
+from runtime import room
 from store import entries
 from store.monitors import Kind, Rule
 
@@ -39,7 +40,8 @@ def pick(
 
 
 def _fetch(user: User, url: str) -> Document:
-    judgement, loaded = looking.load(url, content=True)
+    with room.claim() as make_room:
+        judgement, loaded = looking.load(url, make_room, content=True)
     if loaded is None:
         raise Refusal(judgement.code, f"The page cannot be read. {rules.describe(judgement)}")
     entry = entries.get(user.id, entries.id_of(user.id, url) or 0)

@@ -7,10 +7,8 @@ from dataclasses import replace
 
 import settings
 import urls
-from extract import preview
-from models import FetchError
+from models import FetchError, Preview
 from monitors.sight import Card, Image
-from parsing import Document
 from probe import images
 from probe.checker import compute
 from probe.client import IMAGE, Client, Response
@@ -21,11 +19,10 @@ _COMPARED_SIZE = (64, 64)
 _NOISE = 24  # Of 255. Encoding a picture again moves no part of it by as much.
 
 
-def read(client: Client, response: Response, document: Document, known: Image | None) -> Card:
-    found = compute(response, preview.preview, document)
+def read(client: Client, found: Preview, page_url: str, known: Image | None) -> Card:
     if found.image is None:
         return Card(found.title, found.description, None)
-    return Card(found.title, found.description, *_image(client, found.image, document.url, known))
+    return Card(found.title, found.description, *_image(client, found.image, page_url, known))
 
 
 def _image(client: Client, url: str, page_url: str, known: Image | None) -> tuple[Image, bool]:

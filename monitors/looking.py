@@ -3,14 +3,15 @@
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import settings
 import urls
 from extract.links import links as find_links
+from extract.preview import preview as find_preview
 from extract.text import tidy
 from linkchecks.scheduler import check_all
-from models import LinkKind, Render, Status, User, Verdict
+from models import Link, LinkKind, Preview, Render, Status, User, Verdict
 from monitors import cards, outage, picking
 from monitors.pace import PatientClient
 from monitors.sight import Image, Links, Sight
@@ -19,7 +20,7 @@ from probe import client, page, rendering
 from probe.checker import Checker, Need, compute, cpu_turn
 from probe.page import Page
 from probe.verdicts import Judgement
-from runtime import cpu
+from runtime import cpu, room
 from store import links, usage
 from store.monitors import Kind, Monitor, Rule
 
@@ -30,39 +31,58 @@ _rendering = threading.Semaphore(1)
 _link_checks = threading.Semaphore(16)
 
 
+@dataclass(frozen=True, slots=True)
+class _Leads:
+    """What a page refers to, kept so that its tree can go before those are fetched."""
+
+    url: str
+    preview: Preview | None
+    links: list[Link] | None
+
+
 def look(monitor: Monitor, user: User) -> Sight:
+    with room.claim() as make_room:
+        sight, leads = _read(monitor, user, make_room)
+    if leads and leads.preview:
+        known = monitor.memory.get(Kind.PREVIEW_CHANGED, {}).get("image")
+        card = cards.read(PatientClient(), leads.preview, leads.url, known and Image(**known))
+        sight = replace(sight, card=card)
+    if leads and leads.links is not None:
+        with _link_checks:
+            sight = replace(sight, links=_links(monitor, leads.url, leads.links))
+    return sight
+
+
+def _read(monitor: Monitor, user: User, make_room: room.Take) -> tuple[Sight, _Leads | None]:
     kinds = {rule.kind for rule in monitor.rules}
     # A short URL's target is not dead for lacking the part that its fragment names.
     url = urls.without_fragment(monitor.url) if monitor.watch else monitor.url
-    judgement, loaded = load(url, content=kinds != {Kind.DOWN})
-    sight = Sight(judgement)
+    judgement, loaded = load(url, make_room, content=kinds != {Kind.DOWN})
     if loaded is None:
-        return sight
-    if loaded.response.truncated and len(loaded.response.body) < page.MAX_BYTES:
-        return replace(sight, unread="Only part of the page arrived, so it was not compared.")
+        return Sight(judgement), None
+    response = loaded.response
+    if response.truncated and response.content.size < page.MAX_BYTES:
+        unread = "Only part of the page arrived, so it was not compared."
+        return Sight(judgement, unread=unread), None
     loaded = run_script(loaded, monitor.render, user)
     if loaded.notices and monitor.memory.get("rendered"):
-        return replace(sight, unread=loaded.notices[0], rendered=True)
-    document = loaded.shown
-    if document is None:
-        return replace(sight, unread="It is not an HTML page, so only `down` applies.")
-    if Kind.PREVIEW_CHANGED in kinds:
-        known = monitor.memory.get(Kind.PREVIEW_CHANGED, {}).get("image")
-        card = cards.read(PatientClient(), loaded.response, document, known and Image(**known))
-        sight = replace(sight, card=card)
-    if Kind.SELECTOR in kinds:
-        sight = replace(sight, picks=picks(document, monitor.rules))
-    if Kind.BROKEN_LINKS in kinds:
-        with _link_checks:
-            sight = replace(sight, links=_links(monitor, loaded, document))
-    return replace(sight, rendered=loaded.rendered is not None)
+        return Sight(judgement, unread=loaded.notices[0], rendered=True), None
+    if (document := loaded.shown) is None:
+        return Sight(judgement, unread="It is not an HTML page, so only `down` applies."), None
+    leads = _Leads(
+        document.url,
+        compute(response, find_preview, document) if Kind.PREVIEW_CHANGED in kinds else None,
+        compute(response, find_links, document) if Kind.BROKEN_LINKS in kinds else None,
+    )
+    picked = picks(document, monitor.rules)
+    return Sight(judgement, picks=picked, rendered=loaded.rendered is not None), leads
 
 
-def load(url: str, *, content: bool) -> tuple[Judgement, Page | None]:
+def load(url: str, make_room: room.Take, *, content: bool) -> tuple[Judgement, Page | None]:
     """The link checker's verdict after one try, and the page if it is wanted and up."""
     address, _, fragment = url.partition("#")
     need = Need.PAGE if content else Need.PLACES if fragment else Need.GLANCE
-    checker = Checker(PatientClient(), settings.get().page_timeout)
+    checker = Checker(PatientClient(make_room), settings.get().page_timeout)
     visit = checker.visit(address, LinkKind.ANCHOR, need)
     judgement = visit.of(url)
     if judgement.verdict is not Verdict.OK or visit.response is None:
@@ -92,12 +112,11 @@ def picks(document: Document, rules: Iterable[Rule]) -> dict[str, picking.Pick |
     return found
 
 
-def _links(monitor: Monitor, loaded: Page, document: Document) -> Links:
+def _links(monitor: Monitor, page_url: str, found: list[Link]) -> Links:
     ignored = frozenset(links.ignored(monitor.entry_id))
-    found = compute(loaded.response, find_links, document)
     wanted = [link for link in found if urls.is_web(link.url) and link.url not in ignored]
     checked = wanted[: usage.take(monitor.user_id, "link_checks", min(len(wanted), MOST_LINKS))]
-    arrived = dict(check_all(PatientClient(), checked))
+    arrived = dict(check_all(PatientClient(), checked, page=page_url))
     judged = {link.url: arrived[link] for link in checked}
     broken = {url: each for url, each in judged.items() if each.verdict is Verdict.BROKEN}
     excused = outage.cut_off(broken, monitor.url)
