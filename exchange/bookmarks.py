@@ -17,7 +17,7 @@ OPENING = """<!DOCTYPE NETSCAPE-Bookmark-file-1>
 """
 
 # Browsers leave the & in an address as it is, and html.parser would read ?a&region as ?a®ion.
-_BARE_AMPERSAND = re.compile(r"&(?!#?\w+;)")
+_BARE_AMPERSAND = re.compile(r"&(?!#?\w{1,32};)")
 _BUILT_IN_FOLDERS = {"personal_toolbar_folder", "unfiled_bookmarks_folder"}
 
 

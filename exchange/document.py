@@ -8,8 +8,11 @@ from typing import Any, TextIO
 from exchange import columns, times
 from exchange.records import Cells, Code, NumberedCells, Record, unreadable
 
-LISTS = ("", "items", "data", "entries", "links", "urls")  # Where the rows may be.
+LISTS = ("items", "data", "entries", "links", "urls")  # Where the rows may be.
 LARGEST_ITEM = 8_000_000
+DEEPEST = 30
+
+Event = tuple[str, Any]
 
 
 class _Source:
@@ -32,23 +35,20 @@ def read(text: TextIO) -> Iterator[NumberedCells]:
 
     number = 0
     try:
-        events = ijson.parse(_Source(text))
-        place = next(
-            (at for at, event, _ in events if event == "start_array" and at in LISTS), None
-        )
-        if place is None:
-            raise unreadable('This JSON has no list of links. Put one under "items" or "data".')
         source = _Source(text)
-        for number, item in enumerate(ijson.items(source, f"{place}.item".lstrip(".")), 1):
+        # Not ijson.items: the path that it keeps takes memory by the square of the depth.
+        # Without use_float, its C backend crashes on a number of thousands of digits.
+        events = ijson.basic_parse(source, use_float=True)
+        for number, item in enumerate(_items(events), 1):
             source.since_item = 0
             yield number, _cells(item)
     except UnicodeDecodeError as error:
         if error.reason == "invalid continuation byte" and error.object[error.start] == 0xED:
             raise unreadable(f"Item {number + 1:,} holds half of a surrogate pair.") from None
         raise
-    except (ijson.JSONError, ArithmeticError) as error:
+    except ijson.JSONError as error:
         cause = str(error).partition("\n")[0].rstrip(".")[:200]
-        raise unreadable(f"The JSON breaks off after {number:,} items ({cause}).") from None
+        raise unreadable(f"The JSON is not valid at item {number + 1:,} ({cause}).") from None
 
 
 def write(records: Iterable[Record]) -> Iterator[str]:
@@ -58,6 +58,38 @@ def write(records: Iterable[Record]) -> Iterator[str]:
     for position, record in enumerate(records):
         yield (",\n" if position else "\n") + encode(_entry(record))
     yield "\n]}\n"
+
+
+def _items(events: Iterator[Event]) -> Iterator[Any]:
+    """The members of the list that is the whole document, or that has one of the names in LISTS."""
+    kind, _ = next(events)
+    while kind != "start_array":
+        kind, name = next(events)
+        if kind == "end_map":
+            raise unreadable('This JSON has no list of links. Put one under "items" or "data".')
+        event = next(events)
+        if name in LISTS and event[0] == "start_array":
+            break
+        _value(event, events)
+    while (event := next(events))[0] != "end_array":
+        yield _value(event, events)
+    for _ in events:  # Reading on finds what is wrong with the rest.
+        pass
+
+
+def _value(event: Event, events: Iterator[Event], depth: int = 0) -> Any:
+    kind, value = event
+    if depth > DEEPEST:
+        raise unreadable(f"This JSON is nested more than {DEEPEST} levels deep.")
+    if kind == "start_map":
+        value = {}
+        while (event := next(events))[0] != "end_map":
+            value[event[1]] = _value(next(events), events, depth + 1)
+    elif kind == "start_array":
+        value = []
+        while (event := next(events))[0] != "end_array":
+            value.append(_value(event, events, depth + 1))
+    return value
 
 
 def _cells(item: Any) -> Cells:

@@ -156,8 +156,11 @@ def test_a_date_is_never_guessed(written):
         (b"PK\3\4 a workbook", "workbook"),
         (b"\x89PNG\0\0", "not"),
         ("", "empty"),
+        pytest.param(f"[{'9' * 5000}]", "not valid", id="a huge number"),
+        ("[" * 50, "nested"),
+        ('{"url": "a.test", "tags": []}\n{"url": "b.test"}', "no list of links"),
         ("abc,https://example.org/,12\ndef,https://example.net/,3\n", "no column headed URL"),
-        ('{"data": [{"target": "example.org"}, {"tar', "breaks off after 1 item"),
+        ('{"data": [{"target": "example.org"}, {"tar', "not valid at item 2"),
         ('{"links": 3}', "no list of links"),
     ],
 )

@@ -1,6 +1,5 @@
 """Files that come in and go out, for the pages and the API alike."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from flask import Response, request
 from actions import exports
 from exchange import files
 from models import Refusal
+from runtime import chunks
 from store.history import Filter
 from web import addresses, auth
 
@@ -22,12 +22,12 @@ ENVELOPE = 10_000  # Room for a form's other fields.
 def download(format: str, wanted: Filter, ids: Sequence[int] | None) -> Response:
     if format not in files.CONTENT_TYPES:
         raise Refusal("invalid_input", "The format must be csv, json or html.")
-    chunks = exports.stream(auth.user(), wanted, ids, format, addresses.base_url())
+    pieces = exports.stream(auth.user(), wanted, ids, format, addresses.base_url())
     if format == "csv" and not addresses.is_api():
-        chunks = chain("\ufeff", chunks)  # Without this mark, Excel does not read it as UTF-8.
+        pieces = chain("\ufeff", pieces)  # Without this mark, Excel does not read it as UTF-8.
     disposition = f'attachment; filename="linkloupe-{date.today()}.{format}"'
     return Response(
-        chunks,
+        pieces,
         content_type=files.CONTENT_TYPES[format],
         headers={"Content-Disposition": disposition},
     )
@@ -45,7 +45,9 @@ def upload() -> Iterator[IO[bytes]]:
             raise Refusal("file_missing", "Choose a file to import.")
         source = part.stream
     with tempfile.TemporaryFile() as file:
-        shutil.copyfileobj(source, file)
+        while piece := source.read(256_000):
+            file.write(piece)
+            chunks.give_way()  # Reading from a fast sender never has to wait.
         _limit(file.tell())
         file.seek(0)
         yield file
