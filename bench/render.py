@@ -19,7 +19,7 @@ from tests.support.server import eventually
 
 RENDERS = 7
 PAUSE = 0.5  # Between renders, so that neither side pays for the other's tidying up.
-IDLE_SECONDS = 4
+IDLE_SECONDS = 8  # Longer than a round, so that our browser stays warm between renders.
 CRAWLER = "facebookexternalhit/1.1"
 PERSON = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
 
