@@ -5,13 +5,12 @@ costs no sums at all.
 """
 
 import json
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from store import db
-from store.spans import IN_RUN, QUARTER, WITH_RUNS, quarter, runs
+from store.spans import IN_RUN, QUARTER, WITH_RUNS, runs
 from store.tallies import DIMENSIONS, FIGURES, Tally
 
 SPANS = (1, 8, 96, 8 * 96, 64 * 96)
@@ -24,22 +23,24 @@ NEVER_MERGED = 20_000
 _DIMENSIONS = ", ".join(DIMENSIONS)
 _PART = "people, uniques, bots, previews, dimensions"
 _SUMMED = f"run CROSS JOIN click_sums s ON s.scope = k.scope AND {IN_RUN}"
-_WAITING = """
-    click_index i ON i.scope = k.scope AND i.at < :end AND i.at >= max(:start, k.summed_to)
-    AND i.at > k.summed_to CROSS JOIN clicks c ON c.id = i.click_id
+_WAITING = f"""
+    run ON k.waiting AND run.stop * {QUARTER} > k.summed_to
+    CROSS JOIN click_index i ON i.scope = k.scope AND i.at < run.stop * {QUARTER}
+        AND i.at >= max(run.start * {QUARTER}, k.summed_to) AND +i.at > k.summed_to
+    CROSS JOIN clicks c ON c.id = i.click_id
 """
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
 def total(scope: int, start: float, end: float) -> Tally:
     """All of a scope's clicks between two times that fall on quarter hours."""
-    params = {"scope": scope, "runs": runs((start, end), SPANS), "start": start, "end": end}
+    params = {"scope": scope, "runs": runs((start, end), SPANS)}
     tally = Tally()
     summed = f"{WITH_RUNS} SELECT {_PART} FROM (SELECT :scope AS scope) k CROSS JOIN {_SUMMED}"
     for part in db.rows(summed, params):
         tally.add(_tally(part))
     waiting = f"""
-        SELECT {FIGURES}, {_DIMENSIONS} FROM click_scopes k CROSS JOIN {_WAITING}
+        {WITH_RUNS} SELECT {FIGURES}, {_DIMENSIONS} FROM click_scopes k CROSS JOIN {_WAITING}
         WHERE k.scope = :scope GROUP BY {_DIMENSIONS}
     """
     for row in db.rows(waiting, params):
@@ -49,22 +50,19 @@ def total(scope: int, start: float, end: float) -> Tally:
 
 def series(scopes: Sequence[int], edges: Sequence[float]) -> dict[int, list[Tally]]:
     """For each scope, the figures between each two neighbouring `edges`, without dimensions."""
-    marks = [quarter(edge) for edge in edges]
     params = {"scopes": db.array(scopes), "runs": runs(edges, SPANS)}
     chosen = "json_each(:scopes) j CROSS JOIN click_scopes k ON k.scope = j.value"
-    found = {scope: [Tally() for _ in marks[1:]] for scope in scopes}
+    found = {scope: [Tally() for _ in edges[1:]] for scope in scopes}
     summed = f"""
         {WITH_RUNS} SELECT k.scope, step, sum(people), sum(uniques), sum(bots), sum(previews)
         FROM {chosen} CROSS JOIN {_SUMMED} WHERE k.summed_to >= 0 GROUP BY 1, 2
     """
-    for scope, step, *figures in db.rows(summed, params):
-        found[scope][step].count(*figures)
     waiting = f"""
-        SELECT k.scope, CAST(i.at / {QUARTER} AS INTEGER), {FIGURES}
+        {WITH_RUNS} SELECT k.scope, step, {FIGURES}
         FROM {chosen} CROSS JOIN {_WAITING} GROUP BY 1, 2
     """
-    for scope, mark, *figures in db.rows(waiting, params | {"start": edges[0], "end": edges[-1]}):
-        found[scope][bisect_right(marks, mark) - 1].count(*figures)
+    for scope, step, *figures in db.rows(summed, params) + db.rows(waiting, params):
+        found[scope][step].count(*figures)
     return found
 
 
