@@ -67,3 +67,15 @@ def _stop_without_litestream(worker: Any) -> None:
             time.sleep(1)
     worker.log.error("Litestream has gone, so the server stops")
     os.kill(worker.ppid, signal.SIGTERM)
+
+
+def post_request(worker: Any, request: Any, environ: dict[str, Any]) -> None:
+    """gunicorn would discard a refused body a kilobyte at a time, while all others wait."""
+    if environ.get("CONTENT_LENGTH") or "HTTP_TRANSFER_ENCODING" in environ:
+        import gevent
+
+        with suppress(OSError), gevent.Timeout(5, False):
+            while request.body.read(65_536):
+                gevent.sleep(0.0001)
+            return
+        request.force_close()

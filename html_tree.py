@@ -101,6 +101,7 @@ def _affordable(source: bytes) -> bytes:
     """The page, or only its opening if the whole is built to exhaust a parser."""
     if len(source) <= _ALWAYS_AFFORDABLE:
         return source
-    weighing: Any = etree.HTMLParser(encoding="utf-8", huge_tree=True, target=_Effort())
+    target: Any = _Effort()
+    weighing = etree.HTMLParser(encoding="utf-8", huge_tree=True, target=target)
     effort: Any = etree.fromstring(source, weighing)
     return source if effort <= _MOST_EFFORT else source[:100_000]
