@@ -23,6 +23,7 @@ from probe.verdicts import Judgement
 from runtime import cpu, room
 from store import links, usage
 from store.monitors import Kind, Monitor, Rule
+from workers import dispatch
 
 MOST_LINKS = 5000
 
@@ -100,7 +101,7 @@ def run_script(loaded: Page, render: Render, user: User) -> Page:
         usage.take(user.id, "renders", 1)
 
     with _rendering:
-        return page.rendered(client.shared(), loaded, Render.ALWAYS, count)
+        return page.rendered(client.shared(), loaded, Render.ALWAYS, count, dispatch.render)
 
 
 def picks(document: Document, rules: Iterable[Rule]) -> dict[str, picking.Pick | None]:

@@ -89,10 +89,11 @@ def rendered(
     page: Page,
     render: Render,
     on_status: Callable[[Status], None] = lambda status: None,
+    renderer: rendering.Renderer = rendering.render,
 ) -> Page:
     """`page` with its script run if that is called for, or with a notice of why it was not."""
     if page.document and rendering.wanted(page.document, render):
-        return _run_script(client, page, on_status, lambda size: None)
+        return _run_script(client, page, on_status, lambda size: None, renderer)
     return page
 
 
@@ -135,14 +136,16 @@ def study(
 
 
 def _run_script(
-    client: Client, page: Page, on_status: Callable[[Status], None], make_room: room.Take
+    client: Client,
+    page: Page,
+    on_status: Callable[[Status], None],
+    make_room: room.Take,
+    renderer: rendering.Renderer = rendering.render,
 ) -> Page:
     make_room(0)
     result = None
     try:
-        rendering.require_browser()
-        on_status(Status.RENDERING)
-        result = rendering.render(client, page.response.url)
+        result = renderer(client, page.response.url, on_status)
     except rendering.NotRendered as reason:
         page = replace(page, notices=(*page.notices, str(reason)))
     if result and result.cut_short:

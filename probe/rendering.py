@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from copy import deepcopy
 
 from lxml import etree
@@ -12,7 +13,7 @@ from extract import preview
 from extract.images import declared
 from extract.sources import Sources
 from extract.text import text_of
-from models import Render
+from models import Render, Status
 from parsing import Document
 from probe import browser
 from probe.browser.readiness import STAND_IN_IMAGE, STAND_IN_TITLE
@@ -39,12 +40,13 @@ def wanted(document: Document, render: Render) -> bool:
     return render is Render.ALWAYS
 
 
-def require_browser() -> None:
+Renderer = Callable[[Client, str, Callable[[Status], None]], browser.Rendered]
+
+
+def render(client: Client, url: str, on_status: Callable[[Status], None]) -> browser.Rendered:
     if steps := browser.missing():
         raise NotRendered(f"This page needs a browser to run its script. To render it, {steps}.")
-
-
-def render(client: Client, url: str) -> browser.Rendered:
+    on_status(Status.RENDERING)
     try:
         return browser.render(client.guard.connect, url)
     except browser.RenderError as error:

@@ -49,6 +49,19 @@ def test_a_worker_finds_what_the_server_would(redis, start_server, site):
     assert found[0] == found[1]
 
 
+def test_a_server_with_no_browser_renders_on_a_worker(redis, start_server, site, chromium):
+    server = start_server(**redis.settings, chromium_path="/no/browser/here")
+    del server.env["LINKLOUPE_CHROMIUM_PATH"]  # Its worker finds the one on PATH.
+    redis.add_worker(server)
+    site["/app"] = "<body><script>document.title = document.body.textContent = 'Built'</script>"
+    api = server.add_user()
+    assert finished(api, submit(api, site.url("/app")))["preview"]["title"] == "Built"
+    rules = [{"kind": "selector", "css": "title", "test": "changed"}]
+    api.post("monitors", json={"url": site.url("/app"), "every": 3600, "rules": rules})
+    api.post("monitors/1/run?wait=25")
+    assert "Built" in api.get("monitors/1/values").text
+
+
 def test_no_entry_is_lost_to_a_killed_worker_or_a_restarted_redis(redis, start_server, site):
     server = start_server(**redis.settings)
     api, gate = server.add_user(), threading.Event()

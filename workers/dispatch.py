@@ -16,7 +16,8 @@ from gevent.queue import Empty, Queue
 
 import settings
 from models import Findings, Render, Status
-from probe import client, page
+from probe import client, page, rendering
+from probe.browser.protocol import Rendered
 from workers import SILENCE
 
 log = logging.getLogger(__name__)
@@ -48,22 +49,32 @@ def alive() -> int:
     return len(_heard)
 
 
-def examine(
-    url: str, render: Render, on_status: Callable[[Status], None] = lambda status: None
-) -> Findings:
+def examine(url: str, render: Render, on_status: Callable[[Status], None]) -> Findings:
+    findings: Findings | None = _by_a_worker(on_status, job="examine", url=url, render=render)
+    return findings or page.examine(client.shared(), url, render, on_status)
+
+
+def render(own: client.Client, url: str, on_status: Callable[[Status], None]) -> Rendered:
+    """Only the browser's part, for monitors, which fetch as the link checker does."""
+    result: Rendered | None = _by_a_worker(on_status, job="render", url=url)
+    return result or rendering.render(own, url, on_status)
+
+
+def _by_a_worker(on_status: Callable[[Status], None], **order: str) -> Any:
+    """The order's result; None if no worker would give one."""
     for _ in range(MOST_ORDERS):
-        if alive() and (findings := _order(url, render, on_status)):
-            return findings
-    return page.examine(client.shared(), url, render, on_status)
+        if alive() and (result := _order(on_status, order)):
+            return result
+    return None
 
 
-def _order(url: str, render: Render, on_status: Callable[[Status], None]) -> Findings | None:
+def _order(on_status: Callable[[Status], None], order: dict[str, str]) -> Any:
     from workers import wire
 
     ticket = secrets.token_urlsafe(12)
     _open[ticket] = Queue()
     try:
-        if not _orders().send(ticket=ticket, url=url, render=render):
+        if not _orders().send(ticket=ticket, **order):
             log.warning("Redis cannot be reached, so pages are fetched here")
             _heard.clear()
             return None

@@ -18,9 +18,13 @@ from redis import BlockingConnectionPool, RedisError
 
 import settings
 from models import Audit, FetchError, Findings, Link, LinkKind, Picture, Preview, Quality
+from probe.browser.protocol import Rendered
+from probe.rendering import NotRendered
 from runtime.runner import Runner
 
 log = logging.getLogger(__name__)
+
+Outcome = Findings | FetchError | Rendered | NotRendered
 
 
 class CarefulHuey(RedisHuey):  # type: ignore[misc]
@@ -75,7 +79,11 @@ orders = partial(Line, "orders")
 reports = partial(Line, "reports")
 
 
-def pack(outcome: Findings | FetchError) -> dict[str, Any]:
+def pack(outcome: Outcome) -> dict[str, Any]:
+    if isinstance(outcome, NotRendered):
+        return {"not_rendered": str(outcome)}
+    if isinstance(outcome, Rendered):
+        return {"rendered": asdict(outcome)}
     if isinstance(outcome, FetchError):
         return {"error": vars(outcome)}
     findings = asdict(outcome)
@@ -85,8 +93,12 @@ def pack(outcome: Findings | FetchError) -> dict[str, Any]:
     return {"findings": findings}
 
 
-def unpack(packed: dict[str, Any]) -> Findings:
-    """The findings, or the fetch's error raised again."""
+def unpack(packed: dict[str, Any]) -> Findings | Rendered:
+    """The result, or the worker's error raised again."""
+    if "not_rendered" in packed:
+        raise NotRendered(packed["not_rendered"])
+    if "rendered" in packed:
+        return Rendered(**packed["rendered"])
     if "error" in packed:
         raise FetchError(**packed["error"])
     found = packed["findings"]

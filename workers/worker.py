@@ -7,8 +7,8 @@ from typing import Any
 from gevent.event import Event
 from gevent.pool import Pool
 
-from models import FetchError, Findings, Render, Status
-from probe import client, page
+from models import FetchError, Render, Status
+from probe import client, page, rendering
 from workers import HEARTBEAT, wire
 
 log = logging.getLogger(__name__)
@@ -45,14 +45,17 @@ class Worker:
         self._pool.spawn(self._fill, ticket, **order)
         self._pool.wait_available()  # While we are full, orders stay in Redis for the others.
 
-    def _fill(self, ticket: str, url: str, render: str) -> None:
+    def _fill(self, ticket: str, job: str, url: str, render: str = "") -> None:
         def on_status(status: Status) -> None:
             self._report(ticket=ticket, status=status)
 
-        outcome: Findings | FetchError
+        outcome: wire.Outcome
         try:
-            outcome = page.examine(client.shared(), url, Render(render), on_status)
-        except FetchError as error:
+            if job == "render":
+                outcome = rendering.render(client.shared(), url, on_status)
+            else:
+                outcome = page.examine(client.shared(), url, Render(render), on_status)
+        except (FetchError, rendering.NotRendered) as error:
             outcome = error
         except Exception:
             log.exception("An order failed unexpectedly")
