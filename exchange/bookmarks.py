@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from html import escape
 from html.parser import HTMLParser
+from typing import TextIO
 
 from exchange import values
 from exchange.records import Cells, NumberedCells, Record, unreadable
 
-LONGEST_TAG = 4_000_000  # An ICON attribute holds a whole image.
+LONGEST_TAG = 1_000_000  # An ICON attribute holds a whole image.
 OPENING = """<!DOCTYPE NETSCAPE-Bookmark-file-1>
 <META HTTP-EQUIV="Content-Type" CONTENT="text/html; charset=UTF-8">
 <TITLE>Bookmarks</TITLE>
@@ -72,8 +73,8 @@ class _Parser(HTMLParser):
         self._bookmark = self._writing = None
 
 
-def read(lines: Iterable[str], folders: bool) -> Iterator[NumberedCells]:
-    for number, cells in enumerate(_bookmarks(lines), 1):
+def read(text: TextIO, folders: bool) -> Iterator[NumberedCells]:
+    for number, cells in enumerate(_bookmarks(text), 1):
         if cells.get("title", "") == cells["url"]:  # What stands in for a title that is missing.
             cells["title"] = None
         inside = cells.pop("folders")
@@ -98,9 +99,9 @@ def write(records: Iterable[Record]) -> Iterator[str]:
     yield "</DL><p>\n"
 
 
-def _bookmarks(lines: Iterable[str]) -> Iterator[Cells]:
+def _bookmarks(text: TextIO) -> Iterator[Cells]:
     parser = _Parser()
-    for block in _blocks(lines):
+    for block in _blocks(text):
         try:
             parser.feed(_BARE_AMPERSAND.sub("&amp;", block))
         except AssertionError:  # How html.parser refuses a malformed <![ section.
@@ -113,13 +114,13 @@ def _bookmarks(lines: Iterable[str]) -> Iterator[Cells]:
     yield from parser.finished
 
 
-def _blocks(lines: Iterable[str]) -> Iterator[str]:
-    """Many lines at a time, since the parser reads an unfinished tag again with each feed."""
-    block, size = [], 0
-    for line in lines:
-        block.append(line)
-        size += len(line)
-        if size > 64_000:
-            yield "".join(block)
-            block, size = [], 0
-    yield "".join(block)
+def _blocks(text: TextIO) -> Iterator[str]:
+    """Pieces of the text, none of which ends inside a character reference."""
+    text.seek(0)
+    rest = ""
+    while more := text.read(64_000):
+        block = rest + more
+        cut = block.rfind("&", -40)
+        block, rest = (block, "") if cut < 0 else (block[:cut], block[cut:])
+        yield block
+    yield rest

@@ -96,7 +96,7 @@ def _rows(text: TextIO, options: Options) -> Iterator[NumberedCells]:
     if _MARKUP.match(start.lstrip()):
         if not _BOOKMARKS.search(start):
             raise unreadable("This markup is not a browser's export of bookmarks.")
-        return bookmarks.read(_lines(text, whole=False), options.folders)
+        return bookmarks.read(text, options.folders)
     opening = list(islice(io.StringIO(start, newline=""), 100))
     if layout := table.layout(opening):
         return table.read(_lines(text), layout)
@@ -105,10 +105,10 @@ def _rows(text: TextIO, options: Options) -> Iterator[NumberedCells]:
     return plain.read(_lines(text))
 
 
-def _lines(text: TextIO, whole: bool = True) -> Iterator[str]:
+def _lines(text: TextIO) -> Iterator[str]:
     text.seek(0)
     for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
-        if whole and len(line) == LONGEST_LINE:
+        if len(line) == LONGEST_LINE:
             raise unreadable(f"Line {number:,} has more than {LONGEST_LINE:,} characters.")
         if number > MOST_LINES:
             raise _too_many(MOST_LINES, "lines")

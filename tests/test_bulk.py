@@ -46,6 +46,7 @@ def test_an_action_takes_all_that_match(web, three):
     assert bulk(web, "untag", ids=[3], tags=["keep"]).json["total"] == 1
     assert bulk(web, "delete", filter={"tag": "keep"}).json["total"] == 1
     assert listed(web) == [2, 3]
+    assert bulk(web, "restore", filter={}).json["total"] == 1
 
 
 @pytest.mark.parametrize(

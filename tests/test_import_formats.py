@@ -196,3 +196,9 @@ def test_a_quoted_cell_may_hold_line_breaks():
 def test_a_list_may_have_a_title_and_commas_in_its_addresses():
     places = ["https://m.test/@1,2,3z", "https://m.test/@4,5,6z"]
     assert [record.url for record in read("\n".join(["My links:", "", *places]))] == places
+
+
+def test_bookmarks_on_one_long_line_keep_every_ampersand():
+    query = "&amp;a" * 500
+    records = read("<DL>" + f'<DT><A HREF="https://a.test/?{query}">t</A>' * 100)
+    assert [record.url for record in records] == ["https://a.test/?" + "&a" * 500] * 100

@@ -79,7 +79,8 @@ def act(body: dict[str, Any], query: dict[str, Any]) -> Any:
 
 def _selection(body: dict[str, Any]) -> Sequence[int]:
     if "filter" in body:
-        return stored.all_ids(auth.user().id, filters.of(body["filter"]))
+        wanted = {"deleted": body["action"] == "restore"} | body["filter"]
+        return stored.all_ids(auth.user().id, filters.of(wanted))
     if "urls" in body:
         return history.chosen_by_url(auth.user(), body["urls"])
     return history.chosen(auth.user(), body["ids"])
