@@ -55,6 +55,7 @@ class Server:
         settings = {"data_dir": self.folder / "data", "allow_networks": "127.0.0.0/8", **settings}
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("LINKLOUPE_")}
         self.env |= {f"LINKLOUPE_{name.upper()}": str(value) for name, value in settings.items()}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every start would compile the source.
         self.port, self.process = 0, None
 
     def __enter__(self):
