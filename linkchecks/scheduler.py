@@ -24,7 +24,10 @@ from probe.verdicts import Judgement
 
 log = logging.getLogger(__name__)
 
-WORKERS = 160
+# More quick requests than this would only queue for the processor, and hold up the host that
+# decides the end. Those that are slow to answer cost nothing, and do not count.
+QUICK_WORKERS, MOST_WORKERS = 48, 320
+_SLOW = 0.4  # Seconds.
 
 _OWN_FAULT = Judgement(Verdict.SKIPPED, "internal", "The checker failed on it; the log says why.")
 
@@ -68,7 +71,9 @@ class Scheduler(Generic[T]):
         self._offers: list[tuple[float, int, _Lane[T]]] = []
         self._retries: list[tuple[float, int, _Errand[T]]] = []
         self._done: queue.SimpleQueue[tuple[_Errand[T], Visit] | None] = queue.SimpleQueue()
+        self._begun: dict[int, float] = {}  # When each errand that is under way began.
         self._workers = self._unfinished = 0
+        self._allowance, self._review_at = QUICK_WORKERS, 0.0
 
     def add(self, targets: Iterable[T], need: Need = Need.GLANCE) -> None:
         errands: dict[str, _Errand[T]] = {}
@@ -112,7 +117,9 @@ class Scheduler(Generic[T]):
                 self._enqueue([heapq.heappop(self._retries)[2]])
             if now >= ends:
                 break
-            wake = min(ends, self._retries[0][0] if self._retries else now + 60)
+            if now >= self._review_at:
+                self._review(now)
+            wake = min(ends, self._review_at, self._retries[0][0] if self._retries else ends)
             with suppress(queue.Empty):
                 if (done := self._done.get(timeout=wake - now)) and self._stands(*done):
                     batch += ((target, done[1]) for target in done[0].targets)
@@ -137,11 +144,21 @@ class Scheduler(Generic[T]):
                     name, _Lane()
                 )
                 lane.waiting.append(errand)
-            room = 0
             for lane in touched.values():
                 self._offer(lane)
-                room += min(len(lane.waiting), hosts.CAP - lane.active)
-            hires = min(room, WORKERS - self._workers)
+        self._hire()
+
+    def _review(self, now: float) -> None:
+        slow = sum(began < now - _SLOW for began in list(self._begun.values()))
+        self._allowance = min(QUICK_WORKERS + slow, MOST_WORKERS)
+        self._review_at = now + _SLOW / 4
+        self._hire()
+
+    def _hire(self) -> None:
+        with self._lock:
+            lanes = (lane for *_, lane in self._offers[:MOST_WORKERS])
+            room = sum(min(len(lane.waiting), hosts.CAP - lane.active) for lane in lanes)
+            hires = max(0, min(room, self._allowance - self._workers))
             self._workers += hires
         for _ in range(hires):
             _spawn(self._work)
@@ -158,7 +175,8 @@ class Scheduler(Generic[T]):
             if left:
                 left.active -= 1
                 self._offer(left)
-            if not self._offers or self._checker.cancelled.is_set():
+            surplus = self._workers > self._allowance
+            if surplus or not self._offers or self._checker.cancelled.is_set():
                 self._workers -= 1
                 return None
             lane = heapq.heappop(self._offers)[2]
@@ -172,11 +190,13 @@ class Scheduler(Generic[T]):
         lane = None
         while taken := self._take(lane):
             lane, errand = taken
+            self._begun[id(errand)] = time.monotonic()
             try:
                 visit = self._checker.visit(errand.url, errand.targets[0].kind, errand.need)
             except Exception:
                 log.exception("Checking %s failed", errand.url)
                 visit = Visit(_OWN_FAULT)
+            del self._begun[id(errand)]
             self._done.put((errand, visit))
 
 

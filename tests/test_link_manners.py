@@ -72,6 +72,21 @@ def test_a_stalled_host_holds_up_no_other(site):
     assert set(first) == set(links(site, 30))
 
 
+def test_many_stalled_hosts_do_not_use_up_the_workers(site):
+    stalled, gate = [Site(f"127.0.0.{n}") for n in range(2, 9)], threading.Event()
+    site["/p"] = "fine"
+    for other in stalled:
+        other["/p"] = Reply(gate=gate)
+    held = [link for other in stalled for link in links(other, 12)]
+    outcomes = check_all(client.shared(), held + links(site, 1))
+    first, _ = next(outcomes)
+    outcomes.close()
+    gate.set()
+    for other in stalled:
+        other.close()
+    assert first == links(site, 1)[0]
+
+
 def test_waiting_for_a_turn_does_not_use_up_a_links_deadline(site, pool):
     site["/p"] = "fine"
     with hosts.turn("127.0.0.1") as host:
