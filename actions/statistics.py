@@ -10,7 +10,7 @@ from clicks import days, filing
 from clicks.days import Days
 from exchange import spreadsheet
 from models import User, Window
-from store import click_sums, clicks, db
+from store import click_filing, click_sums, clicks, db
 from store.clicks import Listed
 from store.short_urls import ShortUrl
 from store.tallies import Tally
@@ -87,7 +87,10 @@ def latest(subject: Subject, within: Days, window: Window) -> list[Listed]:
 def count(subject: Subject, within: Days) -> int:
     """How many single clicks are kept, of any kind."""
     filing.catch_up()
-    return db.slow(clicks.count, subject.scope, within.start, within.end)
+    if click_filing.any_dropped():
+        return db.slow(clicks.count, subject.scope, within.start, within.end)
+    series = db.slow(click_sums.series, [subject.scope], (within.start, within.end))
+    return sum(tally.people + tally.bots + tally.previews for tally in series[subject.scope])
 
 
 def most_clicked(user: User, limit: int) -> list[ShortUrl]:

@@ -126,6 +126,11 @@ def drop(ids: Sequence[int]) -> None:
         unsummed = f"SELECT DISTINCT k.scope FROM {_BOTH_SCOPES} WHERE at > k.summed_to"
         sum_waiting(db.column(unsummed, chosen))
         erase(ids)
+        db.run("UPDATE click_filing SET any_dropped = 1")
+
+
+def any_dropped() -> bool:
+    return bool(db.value("SELECT any_dropped FROM click_filing"))
 
 
 def erase(ids: Sequence[int]) -> None:

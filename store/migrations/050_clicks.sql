@@ -21,8 +21,11 @@ CREATE TABLE clicks (
     utm_campaign TEXT NOT NULL
 );
 
-CREATE TABLE click_filing (filed_to INTEGER NOT NULL);  -- No click up to this id is left to file.
-INSERT INTO click_filing VALUES (0);
+CREATE TABLE click_filing (
+    filed_to INTEGER NOT NULL,    -- no click up to this id is left to file
+    any_dropped INTEGER NOT NULL  -- whether the sums count clicks that are no longer kept
+);
+INSERT INTO click_filing VALUES (0, 0);
 
 -- A scope is what statistics are asked of: a short URL's id, or a user's id negated.
 CREATE TABLE click_scopes (

@@ -1,4 +1,6 @@
 CREATE INDEX entries_deleted ON entries (user_id, submitted_at, id) WHERE deleted_at IS NOT NULL;
+CREATE INDEX entries_by_status ON entries (user_id, status, submitted_at, id)
+    WHERE deleted_at IS NULL;
 CREATE INDEX entry_tags_by_tag ON entry_tags (tag);
 
 -- How many entries each user has deleted. With `usage`, a page of the history counts no rows.
