@@ -47,7 +47,7 @@ def imports(name):
     return found - {name}
 
 
-@pytest.mark.parametrize("name", DEPTH)
+@pytest.mark.parametrize("name", sorted(DEPTH))
 def test_imports_go_only_down(name):
     assert not [other for other in imports(name) if DEPTH.get(other, 99) <= DEPTH[name]]
 
