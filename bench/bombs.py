@@ -13,6 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 
 import psutil
@@ -107,7 +108,8 @@ def nesting(api, site):
 @case
 def attributes(api, site):
     tags = (" ".join(f'a{n}="{value}"' for n in range(300_000)) for value in "1><")
-    return submit(api, site, *(html(body=f"<p {tag}>") for tag in tags))
+    spread = f"<p {' '.join(f'{name}=1' for name in ascii_lowercase)}></p>" * 90_000
+    return submit(api, site, spread, *(html(body=f"<p {tag}>") for tag in tags))
 
 
 @case
@@ -150,6 +152,12 @@ def oversized_bodies(api, site):
     kind = {"Content-Type": "application/json"}
     paths = ("entries", "entries/bulk", "import", f"preview?url={site.url()}", "keys")
     return ", ".join(sorted(set(map(send, paths))))
+
+
+@case
+def json_imports(api, site):
+    bodies = ("[" * 100_000, f'[{{"clicks": {"9" * 5000}}}]')
+    return ", ".join(sorted({api.post("import", data=body).json()["code"] for body in bodies}))
 
 
 @case

@@ -1,0 +1,108 @@
+"""Generated requests get no 5xx, and only answers that the OpenAPI file describes.
+
+For a long run, set OPENAPI_EXAMPLES to the number of requests for each operation.
+"""
+
+import os
+import zlib
+
+import requests
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from schemathesis import GenerationMode, checks
+
+from tests.support.server import PASSWORD, Api
+from tests.support.site import Reply
+
+EXAMPLES = int(os.environ.get("OPENAPI_EXAMPLES", "4"))
+ADDRESS_FIELDS = {"url", "urls", "webhook_url", "fallback_url", "image"}
+NO_ADDRESSES = ("", "no address", "http://", "javascript:1", "\0")
+checks.load_all_checks()
+CHECKS = [
+    checks.not_a_server_error,
+    checks.status_code_conformance,
+    checks.content_type_conformance,
+    checks.response_headers_conformance,
+    checks.response_schema_conformance,
+]
+
+
+def confined(value, ours, field=None):
+    """`value` with our own address, or with none, wherever one would be fetched or notified."""
+    if isinstance(value, dict):
+        return {
+            name: confined(inner, ours, field or name_of(name)) for name, inner in value.items()
+        }
+    if isinstance(value, list):
+        return [confined(inner, ours, field) for inner in value]
+    if field is None or value is None:
+        return value
+    choices = NO_ADDRESSES if field == "apprise_url" else NO_ADDRESSES + (ours,) * 15
+    return choices[zlib.crc32(ascii(value).encode()) % len(choices)]
+
+
+def name_of(field):
+    return field if field in ADDRESS_FIELDS or field == "apprise_url" else None
+
+
+def furnish(api, url):
+    """One thing of each kind, so that generated requests get further than a 404."""
+    entry = api.post("entries?wait=25", json={"url": url, "render": "never"}).json()
+    api.post("short-urls", json={"url": url, "code": "known"}).raise_for_status()
+    rule = {"kind": "down", "failures": 1}
+    monitor = api.post("monitors?wait=25", json={"url": f"{url}/gone", "rules": [rule]}).json()
+    person = {"name": "other", "email": "other@example.com", "password": PASSWORD}
+    return {
+        "entry_id": entry["id"],
+        "code": "known",
+        "monitor_id": monitor["id"],
+        "alert_id": api.get("alerts").json()["items"][0]["id"],
+        "user_id": api.post("users", json=person).json()["id"],
+        "key_id": api.post("keys", json={"name": "admin", "password": PASSWORD}).json()["id"],
+    }
+
+
+def faults_of(operation, api, ours, known):
+    faults = {}
+    cases = operation.as_strategy() | operation.as_strategy(generation_mode=GenerationMode.NEGATIVE)
+
+    @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=HealthCheck)
+    @given(cases)
+    def send(case):
+        case.query, case.body = confined(case.query, ours), confined(case.body, ours)
+        if operation.path.endswith("/import"):
+            case.body = f"url,title\n{ours},Ours\nno address,\n".encode()
+        for name, value in (case.path_parameters or {}).items():
+            # A generated id could be the caller's own account or key.
+            if name in ("user_id", "key_id") or zlib.crc32(ascii(case.query or value).encode()) % 4:
+                case.path_parameters[name] = known[name]
+        response = case.call(headers=dict(api.headers), allow_redirects=False)
+        if response.status_code == 414:  # gunicorn answers this before the app is asked.
+            return
+        try:
+            case.validate_response(response, checks=CHECKS)
+        except schemathesis.errors.FailureGroup as group:
+            for failure in group.exceptions:
+                faults[operation.label, failure.title] = (
+                    f"{failure.message[:500]} {case.query} {case.body!a:.300} {response.text:.200}"
+                )
+
+    send()
+    return faults
+
+
+def test_generated_requests_get_only_the_described_answers(start_server, site):
+    server = start_server(allowed_domains="127.0.0.1", admin_password=PASSWORD, signup="open")
+    made = requests.post(server.url("/api/v1/keys"), json={"name": "admin", "password": PASSWORD})
+    api = Api(server.origin, made.json()["key"])
+    ours = site.article(body='<a href="/linked">More</a>')
+    site["/linked"] = Reply("Here")
+    known = furnish(api, ours)
+    schema = schemathesis.openapi.from_url(server.url("/api/v1/openapi.json"))
+    operations = [found.ok() for found in schema.get_all_operations()]
+
+    faults = {}
+    for operation in sorted(operations, key=lambda it: it.method.upper() == "DELETE"):
+        faults |= faults_of(operation, api, ours, known)
+    assert not faults, "\n\n".join(f"{where}: {what}" for where, what in faults.items())
+    assert "Traceback" not in server.log
