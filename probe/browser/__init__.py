@@ -79,7 +79,7 @@ def missing() -> str | None:
     """What must be installed before pages can be rendered, as an instruction; None if nothing."""
     steps = []
     if not find_spec("playwright"):
-        steps.append("install the render extra (pip install 'linkloupe[render]')")
+        steps.append("install Playwright, the render extra (pip install playwright)")
     if not _executable():
         steps.append(
             "install Chromium (apt install chromium) or point LINKLOUPE_CHROMIUM_PATH at it"
