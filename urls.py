@@ -103,7 +103,7 @@ def _with_scheme(text: str) -> str:
     if scheme and not (_HOST_AND_PORT.match(text) or _CREDENTIALS.match(text)):
         raise Refusal(
             "url_scheme",
-            f"Only http and https addresses work here, not the scheme {scheme[1][:20].lower()}:.",
+            f"Only http and https addresses work here, not the scheme “{scheme[1][:20].lower()}”.",
         )
     if text.startswith("/") and not text.startswith("//"):
         raise ValueError("a path alone")

@@ -19,7 +19,7 @@ HEADINGS = {
     "recovered": "Recovered",
     "broken_links": "Broken links",
     "preview_changed": "Preview changed",
-    "selector": "Selector",
+    "selector": "Page content",
     "unreachable": "No answer",
     "test": "Test",
 }

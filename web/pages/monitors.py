@@ -65,7 +65,7 @@ def save(monitor_id: int | None = None) -> ResponseReturnValue:
         saved = _save(monitor, **draft)
     except Refusal as refusal:
         return _form(draft, monitor, refusal), refusal.status
-    return navigation.go(f"/app/monitors/{saved.id}", "Saved" if monitor else "Monitoring began")
+    return navigation.go(f"/app/monitors/{saved.id}", "Saved" if monitor else "Monitoring started")
 
 
 @blueprint.post("/app/monitors/pick")

@@ -61,7 +61,9 @@ def create() -> ResponseReturnValue:
 def shorten(entry_id: int) -> ResponseReturnValue:
     entry = entries.get(auth.user(), entry_id)
     fetch = not stored.one_time_entries([entry.id])
-    short_urls.create(auth.user(), entry.url, {"fetch": fetch}, origin=request.host_url)
+    made = short_urls.create(auth.user(), entry.url, {"fetch": fetch}, origin=request.host_url)
+    if request.form.get("then") == "card":
+        return navigation.go(f"/app/short-urls/{made.id}#card-editor", "Shortened")
     return navigation.back("Shortened", f"/app/entries/{entry_id}")
 
 
