@@ -1,7 +1,7 @@
 """Link checks on the test web: verdicts, wall time against the floor, CPU and memory.
 
 Name parts to run only those: `python -m bench.links verdicts 500 5000 cost`.
-Runs that only wait for the network go side by side, each against a test web of its own.
+The part `5000` takes about ten minutes, as each of its runs has a floor of 25 seconds.
 """
 
 import json
@@ -142,15 +142,9 @@ def timed(name, links, seeds, ready):
 
 def speed(links):
     ours, ready = ["API", "command"], Lock()
-    if links <= 500:  # Short runs are all burst, and would take the CPU from each other.
-        results = {name: timed(name, links, SEEDS, ready) for name in ours}
-    else:
-        results = dict(
-            zip(ours, side_by_side(lambda n: timed(n, links, SEEDS, ready), ours), strict=True)
-        )
-    for peer in ("lychee, unthrottled", "lychee"):
-        each = side_by_side(lambda seed, peer=peer: timed(peer, links, [seed], ready)[0], SEEDS)
-        results[peer] = each
+    results = {name: timed(name, links, SEEDS, ready) for name in (*ours, "lychee, unthrottled")}
+    # Its throttle leaves the machine idle, so the seeds can run together.
+    results["lychee"] = side_by_side(lambda seed: timed("lychee", links, [seed], ready)[0], SEEDS)
     ratios = {name: median(run[0] for run in runs) for name, runs in results.items()}
     rows = [
         (
