@@ -75,12 +75,17 @@ def every(api, path):
 def unfinished(api):
     entries, alerts = every(api, "entries"), every(api, "alerts")
     alerted = {alert["monitor_id"] for alert in alerts if alert["delivered_at"]}
-    articles = [it["links"] for it in entries if "article?" in it["url"]]
+    articles = [it["links"] for it in entries if "article?" in it["url"] and not it["failure"]]
     return {
         "fetches": sum(it["status"] not in ("saved", "ready", "failed") for it in entries),
         "link checks": sum(links["running"] or links["checked"] < LINKS for links in articles),
         "alerts": sum(monitor["id"] not in alerted for monitor in every(api, "monitors")),
     }
+
+
+def given_up(api):
+    failures = (entry["failure"] or {} for entry in every(api, "entries"))
+    return sum(failure.get("code") == "interrupted" for failure in failures)
 
 
 def lost(api, acknowledged):
@@ -136,6 +141,7 @@ def main(kills=50):
         later = f"{time.monotonic() - started:.0f} s later"
         rows += [(f"{name} unfinished {later}", str(n), "0") for name, n in unfinished(api).items()]
         rows += [
+            ("fetches given up, as cut off too often", str(given_up(api)), ""),
             ("error answers, and logged faults", f"{len(load.errors)}, {logged}", "0, 0"),
             ("integrity check, and broken references", soundness(server), "ok, 0"),
         ]
