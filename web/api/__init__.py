@@ -8,8 +8,8 @@ from flask_smorest import Api
 from web import addresses, auth, discovery
 from web.api.shapes import ErrorSchema
 
-DESCRIPTION = """Send `Authorization: Bearer KEY` and JSON. A call that starts work answers 202 while
-it runs and 200 when it is finished; `?wait=SECONDS` holds the answer until then."""
+DESCRIPTION = """Send `Authorization: Bearer KEY` and JSON. A call that starts work answers 202
+while it runs and 200 when it is finished; `?wait=SECONDS` holds the answer until then."""
 
 
 class LinkloupeApi(Api):  # type: ignore[misc]
