@@ -8,7 +8,7 @@ run: .venv/.run
 	$(BIN)/python . serve
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 4 --dist loadfile $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check
@@ -21,7 +21,7 @@ format: .venv/.dev
 	$(BIN)/ruff format
 
 coverage: .venv/.dev
-	$(BIN)/pytest -n auto --dist loadfile --cov --cov-report=term:skip-covered --cov-report=html
+	$(BIN)/pytest -n 4 --dist loadfile --cov --cov-report=term:skip-covered --cov-report=html
 
 bench: .venv/.dev .venv/.bench
 	for name in $(BENCHES); do $(BIN)/python -m bench.$$name || exit; done

@@ -32,6 +32,7 @@ def create_app() -> Flask:
 def start(host: str, port: int) -> None:
     jobs.start()
     gc.freeze()  # What is loaded by now stays, so collections need not walk it.
+    gc.set_threshold(10_000)  # A request's own objects are gone by then.
     shown = {"0.0.0.0": "localhost", "::": "localhost"}.get(host, host)
     served = f"http://[{shown}]:{port}" if ":" in shown else f"http://{shown}:{port}"
     greeting = f"Linkloupe is running at {served}"

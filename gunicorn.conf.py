@@ -20,7 +20,11 @@ worker_connections = 10_000  # Each open page holds one for its WebSocket.
 graceful_timeout = 10
 limit_request_line = 8190  # The most allowed: room for our longest URL as a parameter.
 control_socket_disable = True
-forwarded_allow_ips = ""  # LINKLOUPE_TRUSTED_PROXIES decides, and loopback earns no trust.
+# gunicorn acts on no proxy's header: LINKLOUPE_TRUSTED_PROXIES decides. With nothing to trust a
+# peer for, "*" spares parsing its address on every request.
+secure_scheme_headers: dict[str, str] = {}
+forwarder_headers = ""
+forwarded_allow_ips = "*"
 loglevel = "warning"
 errorlog = "-"
 

@@ -16,8 +16,8 @@ _IN_MEMORY = 300_000
 class Content:
     """A body as it arrives. A large one waits on disk, so that many at once fit in memory."""
 
-    def __init__(self, data: bytes = b"") -> None:
-        self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+    def __init__(self, data: bytes = b"", in_memory: int = _IN_MEMORY) -> None:
+        self._file = SpooledTemporaryFile(in_memory)  # noqa: SIM115
         self.size = self._file.write(data)
 
     def add(self, chunk: bytes) -> None:

@@ -22,7 +22,9 @@ T = TypeVar("T")
 Params = Sequence[Any] | Mapping[str, Any]
 Row = sqlite3.Row
 
+PATIENCE_MS = 5000  # For another process, such as a command, to finish writing.
 PRAGMAS = (
+    f"busy_timeout = {PATIENCE_MS}",
     "journal_mode = WAL",
     "synchronous = NORMAL",  # With WAL, a commit survives a killed process.
     "foreign_keys = ON",

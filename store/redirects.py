@@ -31,10 +31,9 @@ def transaction_or_busy() -> Iterator[None]:
 
     SQLite's own waiting would freeze every request in this one.
     """
-    usual = db.value("PRAGMA busy_timeout")
     db.value("PRAGMA busy_timeout = 0")
     try:
         with db.transaction():
             yield
     finally:
-        db.value(f"PRAGMA busy_timeout = {usual}")
+        db.value(f"PRAGMA busy_timeout = {db.PATIENCE_MS}")

@@ -27,8 +27,23 @@ def install(app: Flask) -> None:
         api.register_blueprint(
             blueprint, url_prefix=addresses.API_PREFIX, name=f"api_{blueprint.name}"
         )
+    described = api.spec.to_dict()
+    _name_sections_for_people(described)
 
     @app.get(f"{addresses.API_PREFIX}/openapi.json")
     @auth.public
     def openapi() -> Any:
-        return jsonify(api.spec.to_dict())
+        return jsonify(described)
+
+
+def _name_sections_for_people(described: dict[str, Any]) -> None:
+    """flask-smorest names each after its blueprint, whose prefix only keeps it from the pages'."""
+
+    def title(name: str) -> str:
+        return name.removeprefix("api_").replace("_", " ").capitalize().replace("urls", "URLs")
+
+    for section in described["tags"]:
+        section["name"] = title(section["name"])
+    for path in described["paths"].values():
+        for method in path.keys() - {"parameters"}:
+            path[method]["tags"] = [*map(title, path[method]["tags"])]

@@ -82,7 +82,7 @@ class EntrySchema(SnapshotSchema):
 
 def show_preview(preview: Preview, snapshot: Snapshot | None = None) -> dict[str, Any]:
     copies, icon = (snapshot.images, snapshot.icon) if snapshot else ((), None)
-    return asdict(preview) | {
+    return _attributes(preview, *Preview.__slots__) | {
         "images": [asdict(copy) | {"url": addresses.image_url(copy)} for copy in copies],
         "icon": addresses.image_url(icon) if icon else None,
     }

@@ -15,7 +15,7 @@ from web.api.shapes import LONGEST_WAIT, Routes, WaitArgs
 
 blueprint = Routes("previews", __name__, description="A preview in one call.")
 
-CHUNK = 256 * 1024
+IN_MEMORY = 2_000_000
 OUR_REFUSALS = ("private_address", "domain_not_allowed")
 HTML_BODY = {"required": True, "content": {"text/html": {"schema": {"type": "string"}}}}
 
@@ -62,7 +62,8 @@ def of_html(query: dict[str, Any]) -> Any:
     `url` is where it came from. Nothing is fetched, so `images` is empty. It is read up to 10 MB.
     """
     request.max_content_length = 10 * MAX_BYTES
-    body = Content()
-    while chunk := request.stream.read(min(CHUNK, MAX_BYTES - body.size)):
+    size = min(request.content_length or MAX_BYTES, MAX_BYTES)
+    body = Content(in_memory=IN_MEMORY)
+    while chunk := request.stream.read(min(IN_MEMORY, size - body.size)):
         body.add(chunk)
     return show_preview(previews.of_html(query["url"], body, request.content_type))
