@@ -14,9 +14,10 @@ from typing import Any
 
 wsgi_app = "app:create_app()"
 pythonpath = str(Path(__file__).parent)
-worker_class = "gevent"
+worker_class = "runtime.keepalive.Worker"
 workers = 1
 worker_connections = 10_000  # Each open page holds one for its WebSocket.
+keepalive = 95  # Longer than nginx (60 s) and Heroku's router (90 s) keep a connection.
 graceful_timeout = 10
 limit_request_line = 8190  # The most allowed: room for our longest URL as a parameter.
 control_socket_disable = True

@@ -1,7 +1,6 @@
 """What a page is made of."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 
 import urls
@@ -24,11 +23,10 @@ def audit(document: Document, links: Iterable[Link]) -> Audit:
     """`links` are the page's own, from `extract.links.links`."""
     anchors = [link for link in links if link.kind is LinkKind.ANCHOR and urls.is_web(link.url)]
     internal = sum(link.internal for link in anchors)
-    headings = Counter(heading.tag for heading in document.root.iter(*HEADINGS))
     return Audit(
         html_version=html_version(document),
         title=tidy(document.title or "", TITLE_LENGTH) or None,
-        headings={tag: headings[tag] for tag in HEADINGS},
+        headings={tag: len(document.tree(tag)) for tag in HEADINGS},
         login_form=has_login_form(document),
         internal_links=internal,
         external_links=len(anchors) - internal,

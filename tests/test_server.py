@@ -4,7 +4,9 @@ import json
 import os
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 
 import pytest
 import requests
@@ -58,6 +60,17 @@ def test_the_socket_tells_only_the_owner_and_does_not_delay_a_stop(server, api, 
     assert theirs.recv() == ""  # The closing frame, with nothing before it.
     assert "Traceback" not in server.log
     assert "graceful timeout" not in server.log
+
+
+def test_an_idle_connection_is_kept_but_does_not_delay_a_stop(server):
+    connection = HTTPConnection("127.0.0.1", server.port)
+    for pause in (0, 3):
+        time.sleep(pause)
+        connection.request("GET", "/health")
+        assert connection.getresponse().read()
+    assert server.stop() == 0
+    assert "graceful timeout" not in server.log
+    assert "Traceback" not in server.log
 
 
 def test_ctrl_c_stops_it_quietly(server):
