@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import socket
 import subprocess
 
 import pytest
@@ -11,7 +10,7 @@ import requests
 import trustme
 import websocket
 
-from tests.support.server import PASSWORD, ROOT, Api, eventually, free_port
+from tests.support.server import PASSWORD, ROOT, Api, eventually, free_port, listening
 
 
 @pytest.fixture
@@ -36,13 +35,9 @@ def test_pages_short_urls_and_the_socket_work_behind_nginx(nginx, start_server, 
     api = Api(origin, server.add_user().key)
     api.verify = ca
 
-    def listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
     with subprocess.Popen([nginx, "-e", "stderr", "-c", tmp_path / "nginx.conf"]) as proxy:
         try:
-            eventually(listening)
+            eventually(lambda: listening(port))
             form = {"name": "admin", "password": PASSWORD}
             signed_in = requests.post(
                 f"{origin}/app/sign-in", form, verify=ca, allow_redirects=False

@@ -2,7 +2,6 @@
 
 import email
 import email.policy
-import socket
 import time
 from contextlib import contextmanager
 
@@ -12,6 +11,7 @@ from actions import monitors as actions
 from models import Window
 from monitors import delivery, runs
 from store import alerts, deliveries, monitors
+from tests.support.server import free_port
 
 ORIGIN = "http://linkloupe.test"
 
@@ -53,9 +53,7 @@ class Mailbox(list):
 @contextmanager
 def mail_server(**options):
     """Gives the port, and the list of the messages that arrive."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    mailbox = Mailbox()
+    port, mailbox = free_port(), Mailbox()
     controller = Controller(mailbox, "127.0.0.1", port, server_hostname="localhost", **options)
     controller.ready_timeout = 60
     controller.start()

@@ -1,9 +1,8 @@
 """A real Redis that forgets everything when it stops, and workers for a server that uses it."""
 
-import socket
 import subprocess
 
-from tests.support.server import eventually, free_port
+from tests.support.server import eventually, free_port, listening
 
 
 class Redis:
@@ -24,12 +23,7 @@ class Redis:
     def start(self):
         command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
         self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
-
-        def listening():
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-        eventually(listening)
+        eventually(lambda: listening(self.port))
 
     def stop(self):
         self.process.kill()

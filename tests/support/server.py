@@ -23,6 +23,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def eventually(look, seconds=30):
     """The first true result of `look()`."""
     deadline = time.monotonic() + seconds
