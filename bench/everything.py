@@ -1,49 +1,55 @@
 """Every feature through every interface, on a small instance and on ten times a heavy user's.
 
-Takes the large instance's number of entries; it gets 25 clicks for each.
+Each is timed in turn with its floor: a peer, the bare transfers that it needs, or else an empty
+request or an empty Python. Takes the large instance's number of entries.
 """
 
 import itertools
 import os
-import statistics
+import re
+import shutil
+import subprocess
 import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import requests
 
-import settings
 from bench import harness
-from bench.history import add_fetches, library, seconds
-from bench.statistics import add_clicks
-from store import db, short_urls, users
+from bench.links import LYCHEE, UNTHROTTLED
+from bench.seeds.library import add_fetches, library
 from tests.support.clicks import BROWSER
-from tests.support.server import PASSWORD
+from tests.support.server import PASSWORD, ROOT
 
-SMALL, LARGE, CLICKS_AN_ENTRY = 1_000, 200_000, 25
-ROUNDS = 5
+SMALL, LARGE = 1_000, 200_000
+ROUNDS, SLOW_ROUNDS = 9, 3
 YEAR = f"from={date.today() - timedelta(365)}&to={date.today()}"
 numbers = itertools.count(1000)
 
 
 class Instance:
-    def __init__(self, server, api, origin, busy):
-        self.server, self.origin = server, origin
-        self.session = requests.Session()
-        self.session.headers.update({**api.headers, "User-Agent": BROWSER})
-        self.session.post(server.url("/app/sign-in"), {"name": "admin", "password": PASSWORD})
-        del self.session.headers["Authorization"]
-        self.api = api
+    def __init__(self, server, api, origin):
+        self.server, self.api = server, api
+        self.browser = requests.Session()
+        self.browser.trust_env = False
+        self.browser.headers["User-Agent"] = BROWSER
+        self.browser.post(server.url("/app/sign-in"), {"name": "admin", "password": PASSWORD})
         links = {"url": f"{origin}/bench?latency=0", "check": "all"}
         article = api.post("short-urls?wait=25", json={"url": f"{origin}/article/1"}).json()
         rules = [{"kind": "down"}, {"kind": "selector", "css": "h1", "test": "changed"}]
-        watch = {"url": article["url"], "every": 86400, "rules": rules}
+        watch = {"url": f"{article['url']}?ms=50", "every": 86400, "rules": rules}
+        listed = self.browser.get(server.url("/app/short-urls?q=code0")).text
         self.names = {
             "entry": article["entry_id"],
             "code": article["code"],
             "linked": api.post("entries?wait=25", json=links).json()["id"],
-            "monitor": api.post("monitors", json=watch).json()["id"],
-            "busy": busy,
+            "monitor": api.post("monitors?wait=25", json=watch).json()["id"],
+            "busy": re.search(r"/app/short-urls/(\d+)", listed)[1],
             "origin": origin,
             "year": YEAR,
         }
@@ -51,53 +57,102 @@ class Instance:
     def fill_in(self, template):
         return template.format(n=next(numbers), **self.names)
 
-    def page(self, path, form=None, **options):
-        data = form and {name: self.fill_in(value) for name, value in form.items()}
-        url = self.server.url(self.fill_in(path))
-        self.session.request(
-            "POST" if form else "GET", url, data=data, **options
-        ).raise_for_status()
-
-    def call(self, request, body=None):
-        method, path = self.fill_in(request).split(" ")
-        text = self.fill_in(body).replace("(", "{").replace(")", "}") if body else None
-        self.api.request(method, path, data=text).raise_for_status()
-
-    def command(self, line):
-        assert self.server.run(*self.fill_in(line).split(), input=PASSWORD).returncode in (0, 1)
+    def settle(self):
+        """Wait for the fetches that a call left running, or they would slow the next one."""
+        while any(self.api.get("status").json()["queue"][part] for part in ("depth", "fetching")):
+            pass
 
 
-def page(*args, **options):
-    return "page", lambda instance: instance.page(*args, **options)
+class Way(NamedTuple):
+    interface: str
+    use: Callable
+    floor_name: str
+    floor: Callable
+
+    def against(self, floor):
+        return self._replace(floor_name=floor.__name__.replace("_", " "), floor=floor)
 
 
-def api(*args):
+def page(path, form=None, **options):
+    def use(it):
+        data = form and {name: it.fill_in(value) for name, value in form.items()}
+        method, url = "POST" if form else "GET", it.server.url(it.fill_in(path))
+        it.browser.request(method, url, data=data, **options).raise_for_status()
+
+    return Way("page", use, "", None).against(empty_request)
+
+
+def api(request, body=None):
     """JSON bodies have round brackets in place of braces, which name what is filled in."""
-    return "API", lambda instance: instance.call(*args)
+
+    def use(it):
+        text = it.fill_in(body).replace("(", "{").replace(")", "}") if body else None
+        it.api.request(*it.fill_in(request).split(" "), data=text).raise_for_status()
+
+    return Way("API", use, "", None).against(empty_request)
 
 
 def command(line):
-    return "command", lambda instance: instance.command(line)
+    def use(it):
+        assert it.server.run(*it.fill_in(line).split(), input=PASSWORD).returncode in (0, 1)
+
+    return Way("command", use, "", None).against(empty_Python)
 
 
-ARTICLE = "{origin}/article/{n}"
+def empty_request(it):
+    it.browser.get(it.server.url("/health")).raise_for_status()
+
+
+def empty_Python(it):
+    subprocess.run([sys.executable, "-c", "import click, sqlite3"], check=True)
+
+
+def bare_fetch(it):
+    it.browser.get(it.fill_in(ARTICLE))
+
+
+def bare_fetches(it):
+    bare_fetch(it)
+    images = ("{origin}/cover/{n}.png?ms=50", "{origin}/favicon.png?ms=50")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(it.browser.get, map(it.fill_in, images)))
+
+
+def trafilatura(it):
+    program = Path(sys.executable).with_name("trafilatura")
+    page = it.browser.get(it.fill_in(ARTICLE)).content  # It refuses to fetch from loopback.
+    subprocess.run([program, "--json", "--with-metadata"], input=page, capture_output=True)
+
+
+def lychee(it):
+    subprocess.run([*LYCHEE, *UNTHROTTLED, it.fill_in(LINKS)], capture_output=True)
+
+
+def file_copy(it):
+    copy = shutil.copyfile(it.server.folder / "data/linkloupe.db", it.server.folder / "plain.db")
+    with open(copy, "rb+") as written:
+        os.fsync(written.fileno())
+
+
+ARTICLE = "{origin}/article/{n}?ms=50"
+LINKS = "{origin}/bench?latency=20&seed={n}"
 CRAWLER = {"User-Agent": "Twitterbot/1.0"}
 FEATURES = {
-    "floor: an empty request": [api("GET ../../health"), command("--help")],
+    "help": [command("--help")],
     "preview a new page": [
-        api(f"GET preview?url={ARTICLE}"),
-        command(f"inspect {ARTICLE}"),
+        api(f"GET preview?url={ARTICLE}").against(bare_fetches),
+        command(f"inspect {ARTICLE}").against(trafilatura),
     ],
     "submit": [
-        page("/app/entries", {"url": ARTICLE}),
+        page("/app/entries", {"url": ARTICLE}, allow_redirects=False),
         api("POST entries", f'("url": "{ARTICLE}", "check": 0)'),
     ],
     "read an entry": [page("/app/entries/{entry}"), api("GET entries/{entry}")],
     "share check": [page("/app/entries/{entry}/share"), api("GET entries/{entry}/share-check")],
     "timeline": [page("/app/entries/{entry}/timeline"), api("GET entries/{entry}/snapshots")],
     "check 450 links": [
-        api("POST entries?wait=25", '("url": "{origin}/bench?latency=0&seed={n}", "check": "all")'),
-        command("check {origin}/bench?latency=0&seed={n}"),
+        api("POST entries?wait=25", f'("url": "{LINKS}", "check": "all")').against(lychee),
+        command(f"check {LINKS}").against(lychee),
     ],
     "broken links": [
         page("/app/entries/{linked}?verdict=broken"),
@@ -108,39 +163,47 @@ FEATURES = {
     "search, rare word": [page("/?q=quokka"), api("GET entries?limit=20&q=quokka")],
     "search, common word": [page("/?q=notes"), api("GET entries?limit=20&q=notes")],
     "filter by status": [page("/?status=failed"), api("GET entries?limit=20&status=failed")],
+    "filter by quality": [page("/?quality=none"), api("GET entries?limit=20&quality=none")],
+    "filter by domain": [page("/?domain=127.0.9.1"), api("GET entries?limit=20&domain=127.0.9.1")],
     "filter by tag": [page("/?tag=notes"), api("GET entries?limit=20&tag=notes")],
-    "tag": [api("PATCH entries/{entry}", '("tags": ["t{n}"])')],
+    "tag": [
+        page("/app/entries/{entry}/tags", {"tags": "t{n}"}, allow_redirects=False),
+        api("PATCH entries/{entry}", '("tags": ["t{n}"])'),
+    ],
     "import a row": [api("POST import", ARTICLE)],
     "export a search": [
         page("/app/export?format=csv&q=quokka"),
         api("GET export?format=json&q=quokka"),
     ],
     "shorten": [
-        page("/app/short-urls", {"url": ARTICLE}),
-        api("POST short-urls", f'("url": "{ARTICLE}", "fetch": false)'),
+        page("/app/short-urls", {"url": ARTICLE}, allow_redirects=False),
+        api("POST short-urls", f'("url": "{ARTICLE}")'),
     ],
     "list short URLs": [page("/app/short-urls"), api("GET short-urls?limit=20")],
+    "search short URLs": [page("/app/short-urls?q=quokka"), api("GET short-urls?q=quokka")],
     "a short URL": [page("/app/short-urls/{busy}"), api("GET short-urls/code0")],
-    "QR code": [api("GET short-urls/{code}/qr")],
+    "QR code": [page("/app/short-urls/{busy}/qr.svg"), api("GET short-urls/{code}/qr")],
     "redirect": [page("/{code}", allow_redirects=False)],
     "crawler's card": [page("/{code}", headers=CRAWLER, allow_redirects=False)],
     "a year of one code": [
         page("/app/short-urls/{busy}/stats?{year}"),
         api("GET short-urls/code0/stats?{year}&tz=America/St_Johns"),
     ],
-    "a year of all codes": [page("/app/stats?{year}"), api("GET stats?{year}")],
+    "a year of all codes": [page("/app/stats?{year}"), api("GET stats?{year}&limit=20")],
     "latest clicks": [api("GET short-urls/code0/clicks")],
-    "list monitors": [page("/app/monitors"), api("GET monitors")],
+    "list monitors": [page("/app/monitors"), api("GET monitors?limit=20")],
     "a monitor": [page("/app/monitors/{monitor}"), api("GET monitors/{monitor}")],
-    "run a monitor": [api("POST monitors/{monitor}/run?wait=25")],
-    "alerts": [page("/app/alerts"), api("GET alerts")],
-    "needs attention": [page("/app/monitors/attention"), api("GET alerts/attention")],
+    "run a monitor": [api("POST monitors/{monitor}/run?wait=25").against(bare_fetch)],
+    "alerts": [page("/app/alerts"), api("GET alerts?limit=20")],
+    "needs attention": [page("/app/monitors/attention"), api("GET alerts/attention?limit=20")],
     "dashboard": [page("/app/dashboard"), api("GET dashboard")],
-    "the instance": [page("/app/dashboard/instance"), api("GET status"), api("GET metrics")],
+    "the instance": [page("/app/dashboard/instance"), api("GET status")],
+    "metrics": [api("GET metrics")],
     "account": [page("/app/account"), api("GET me"), command("key add admin")],
     "users": [page("/app/admin"), api("GET users"), command("user list")],
-    "any user's short URLs": [page("/app/admin/short-urls")],
-    "back up": [command("backup copy.db")],
+    "anyone's short URLs": [page("/app/admin/short-urls")],
+    "search anyone's short URLs": [page("/app/admin/short-urls?q=c777")],
+    "back up": [command("backup copy.db").against(file_copy)],
 }
 
 
@@ -150,28 +213,31 @@ def filled(origin, entries):
         session.post("import", data=library(entries), timeout=900).raise_for_status()
         server.stop()
         add_fetches(server)
-        os.environ["LINKLOUPE_DATA_DIR"] = str(server.folder / "data")
-        settings.get.cache_clear()
-        add_clicks(users.get(1), entries * CLICKS_AN_ENTRY)
-        busy = short_urls.by_code("code0").id
-        db.close()
-        yield Instance(server.start(), session, origin, busy)
+        fill = [sys.executable, "-m", "bench.seeds.heavy_user", str(entries)]
+        subprocess.run(fill, env=server.env, cwd=ROOT, check=True)
+        yield Instance(server.start(), session, origin)
 
 
-def main(large=LARGE):
+def rows(small, large, features=FEATURES):
+    def settle():
+        small.settle()
+        large.settle()
+
+    for feature, ways in features.items():
+        for way in ways:
+            works = (partial(way.use, small), partial(way.use, large), partial(way.floor, large))
+            rounds = ROUNDS if way.floor is empty_request else SLOW_ROUNDS
+            few, many, floor = harness.side_by_side(*works, rounds=rounds, before=settle)
+            times = (f"{1000 * each:,.1f}" for each in (few, many))
+            against = f"{many / floor:.1f}x {way.floor_name}"
+            yield feature, way.interface, *times, f"{many / few:.1f}x", against
+
+
+def main(entries=LARGE):
     with harness.testweb() as origin, ExitStack() as stack:
-        both = [stack.enter_context(filled(origin, size)) for size in (SMALL, large)]
-        rows = []
-        for feature, ways in FEATURES.items():
-            for interface, use in ways:
-                rounds = [
-                    [seconds(lambda one=one, use=use: use(one)) for one in both]
-                    for _ in range(1 if feature == "back up" else ROUNDS)
-                ]
-                few, many = (1000 * statistics.median(each) for each in zip(*rounds, strict=True))
-                rows.append((feature, interface, f"{few:.1f}", f"{many:.1f}", f"{many / few:.1f}x"))
-    title = f"{SMALL:,} entries and short URLs against {large:,}, with 25 clicks for each"
-    harness.report(title, rows, ("feature", "through", "small, ms", "large, ms", "ratio"))
+        both = [stack.enter_context(filled(origin, size)) for size in (SMALL, entries)]
+        headers = ("feature", "through", "small, ms", "large, ms", "over small", "over floor")
+        harness.report(f"{SMALL:,} entries against {entries:,}", rows(*both), headers)
 
 
 if __name__ == "__main__":

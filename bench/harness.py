@@ -2,9 +2,11 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.request import urlopen
@@ -54,6 +56,23 @@ def npm_peer(package):
     if not (PEERS / "node_modules" / package).exists():
         subprocess.run(["npm", "install", "--silent", "--prefix", PEERS, package], check=True)
     return PEERS
+
+
+def seconds(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def side_by_side(*works, rounds=21, before=lambda: None):
+    """The median time of each, taking turns so that noise falls on all alike."""
+
+    def timed(work):
+        before()
+        return seconds(work)
+
+    times = [[timed(work) for work in works] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
 def cpu_seconds(pid):

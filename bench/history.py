@@ -1,85 +1,28 @@
 """The history at 100,000 entries against 1,000, and importing and exporting at that size."""
 
-import csv
-import io
-import json
 import os
-import random
 import sqlite3
-import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 from http.client import HTTPConnection
-from itertools import accumulate
 from urllib.parse import quote
 
 import psutil
 import requests
 
 import settings
-from bench.harness import linkloupe, report
+from bench.harness import linkloupe, report, seconds, side_by_side
+from bench.seeds.library import RARE, add_fetches, library
 from models import Window
 from store import db, history
 
 SMALL, TENTH, LARGE = 1_000, 10_000, 100_000
-SYLLABLES = [a + b for a in "bcdfghklmnprstvw" for b in ("a", "e", "i", "o", "u", "an", "er", "il")]
-RARE = ("quokka", "東京", "c++")  # Each is in five titles, whatever the size.
 SEARCHES = (*RARE, "guide", "guide notes", "gu", "e", "https")
 PAGES = {
     "history page": "/",
     **{f"search for {word}": f"/?q={quote(word)}" for word in RARE},
     "dashboard": "/app/dashboard",
 }
-
-
-def library(size):
-    """A shortener's export: a year of links with Zipf-distributed words, on loopback hosts."""
-    chance = random.Random(size)
-    words = ["guide", "notes"]
-    words += ["".join(chance.choices(SYLLABLES, k=chance.randint(2, 4))) for _ in range(20_000)]
-    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
-    rare = dict(zip(chance.sample(range(size), 15), RARE * 5, strict=True))
-    file = io.StringIO()
-    writer = csv.writer(file)
-    writer.writerow(["code", "url", "title", "description", "tags", "created", "clicks", "watch"])
-    for n in range(size):
-        some = chance.choices(words, cum_weights=weights, k=20)
-        host = f"127.0.{int(chance.paretovariate(0.5)) % 250}.{n % 8 + 1}:9"
-        when = datetime.fromtimestamp(time.time() - 365 * 86400 * (1 - n / size), UTC)
-        title, description = " ".join([*some[:6], rare.get(n, "")]), " ".join(some[6:19])
-        url = f"https://{host}/{some[0]}/{n}"
-        writer.writerow([f"c{n}", url, title, description, some[19], when, n % 90, "false"])
-    return file.getvalue().encode()
-
-
-def add_fetches(server):
-    """Give each entry a finished fetch, as the dashboard and the list find them after real use."""
-    found = json.dumps({"preview": {"title": "A title", "quality": "full"}})
-    with sqlite3.connect(server.folder / "data" / "linkloupe.db", timeout=30) as connection:
-        connection.executescript(
-            f"""BEGIN IMMEDIATE;
-            INSERT INTO snapshots (id, url, scope, render, requested_by, status, created_at, due_at)
-                SELECT id, url, 0, 'auto', user_id, 'fetching', submitted_at, 0 FROM entries;
-            UPDATE entries SET latest_id = id, snapshot_id = iif(id % 10, id, NULL),
-                status = iif(id % 10, 'ready', 'failed'), fetch_when_shown = 0;
-            UPDATE snapshots SET status = iif(id % 10, 'ready', 'failed'), found = '{found}',
-                failure_code = iif(id % 10, NULL, 'timeout'), failure_error = 'Too slow.',
-                started_at = created_at, fetched_at = created_at + (id % 97 + 5) / 50.0;"""
-        )
-    connection.close()
-
-
-def seconds(work):
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
-def side_by_side(*works, rounds=21):
-    """The median time of each, taking turns so that noise falls on all alike."""
-    times = [[seconds(work) for work in works] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
 def watched(server, work):

@@ -7,14 +7,9 @@ import time
 import requests
 
 from bench import harness
+from bench.harness import seconds
 
 ROUNDS = 15
-
-
-def seconds(work):
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 def main():

@@ -1,0 +1,42 @@
+"""A year of clicks on twenty short URLs, code0 to code19. The first gets four in five."""
+
+import random
+import time
+from itertools import accumulate
+
+from clicks import filing
+from store.clicks import Click
+from tests.support.clicks import add_short_url, store
+
+dice = random.Random(1)
+
+
+def skewed(name, different, count, unknown=0.0):
+    """Values with a long tail, as real referrers and cities have."""
+    values = [name.format(number) for number in range(different)]
+    weights = list(accumulate(1 / rank for rank in range(1, different + 1)))
+    return dice.choices([*values, ""], cum_weights=[*weights, weights[-1] / (1 - unknown)], k=count)
+
+
+def add_clicks(user, total):
+    codes = [add_short_url(user, f"code{number}").id for number in range(20)]
+    count, start = 10_000, time.time() - 365 * 86400
+    length = 365 * 86400 * count / total
+    for batch in range(total // count):
+        columns = {
+            "short_url_id": dice.choices(codes, [80] + [1] * 19, k=count),
+            "at": sorted(start + length * (batch + dice.random()) for _ in range(count)),
+            "kind": dice.choices(("person", "bot", "preview"), (85, 10, 5), k=count),
+            "country": skewed("C{}", 150, count),
+            "city": skewed("City {}", 1000, count, 0.2),
+            "browser": skewed("Browser {}", 15, count),
+            "os": skewed("System {}", 6, count),
+            "device": skewed("Device {}", 3, count),
+            "referrer": skewed("site{}.example", 500, count, 0.5),
+            "utm_source": skewed("source{}", 20, count, 0.7),
+            "utm_medium": skewed("medium{}", 5, count, 0.7),
+            "utm_campaign": skewed("campaign{}", 50, count, 0.7),
+        }
+        columns["is_unique"] = [int(kind == "person") for kind in columns["kind"]]
+        store(*map(Click, *(columns.get(name, [""] * count) for name in Click._fields)))
+        filing.catch_up()
