@@ -7,7 +7,7 @@ from lxml import etree
 
 MOST_TAGS = 500_000  # Far beyond a real page; each costs about 150 bytes of tree.
 
-_ALWAYS_AFFORDABLE = 500_000  # Bytes. Weighing a page costs a second pass over it.
+_SELDOM_WEIGHED = 1_000_000  # Bytes. Weighing a page costs a second pass over it.
 _MOST_EFFORT = 1_000_000
 _DEEPEST = 2048
 _LAYOUT_TAG = re.compile(
@@ -16,9 +16,16 @@ _LAYOUT_TAG = re.compile(
     rb"[a-z][^<>]*+>",
     re.IGNORECASE,
 )
-_LONG_TAG = 4096
-_MANY_ATTRIBUTES = re.compile(
-    rb"""<[a-zA-Z][^\s/]*+(?:[\s/]*+[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s"']\S*+))?+){500}"""
+_STRIDE = 8192
+_GAP = r"\t\n\f\r "
+# A quoted value, or the text up to the next tag and its name; then very many attributes.
+_CROWDED_TAG = re.compile(
+    rf"""(?: (?<=[={_GAP}]) (?:"[^"]*+"|'[^']*+')
+         | (?<![^>]) (?:[^<]*+<(?![a-zA-Z]))*+[^<]*+<[^{_GAP}/>]++)
+    (?:[{_GAP}/]*+[^{_GAP}/>][^{_GAP}/>=]*+
+        (?:[{_GAP}]*+=[{_GAP}]*+(?:"[^"]*+"|'[^']*+'|[^{_GAP}>]*+))?+
+    ){{1000}}+""".encode(),
+    re.VERBOSE,
 )
 
 
@@ -29,7 +36,7 @@ class _Effort:
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         # Each attribute costs memory, and those of one tag cost their square in time.
-        self.spent += len(attributes) + len(attributes) ** 2 // 300
+        self.spent += len(attributes) + len(attributes) ** 2 // 30
 
     def close(self) -> int:
         return self.spent
@@ -38,7 +45,7 @@ class _Effort:
 def build(source: bytes) -> etree._Element:
     if len(source) > 3 * MOST_TAGS and source.count(b"<") > MOST_TAGS:
         source = source[: _nth_tag(source, MOST_TAGS)]
-    source = _affordable(_without_excess_attributes(source))
+    source = _affordable(source)
     root = _read(source)
     if _stopped_by_depth(root):
         root = _read(_LAYOUT_TAG.sub(b" ", source))
@@ -71,24 +78,6 @@ def _nth_tag(source: bytes, n: int) -> int:
     return position
 
 
-def _without_excess_attributes(source: bytes) -> bytes:
-    """libxml2 takes quadratic time over one tag's attributes, so very long tags are cut short."""
-    kept, kept_from, end = [], 0, 0
-    for probe in range(0, len(source), _LONG_TAG):
-        if probe < end:
-            continue
-        end = source.find(b">", probe)
-        if end < 0:
-            end = len(source)
-        if end - probe < _LONG_TAG:
-            continue
-        start = source.rfind(b"<", source.rfind(b">", 0, probe) + 1, end)
-        if start >= 0 and (enough := _MANY_ATTRIBUTES.match(source, start, end)):
-            kept.append(source[kept_from : enough.end()])
-            kept_from = end
-    return b"".join([*kept, source[kept_from:]])
-
-
 def _stopped_by_depth(root: etree._Element) -> bool:
     """libxml2 gives up at its depth limit, which leaves the last element that deep."""
     last, depth = root, 1
@@ -99,9 +88,26 @@ def _stopped_by_depth(root: etree._Element) -> bool:
 
 def _affordable(source: bytes) -> bytes:
     """The page, or only its opening if the whole is built to exhaust a parser."""
-    if len(source) <= _ALWAYS_AFFORDABLE:
-        return source
+    if len(source) > _SELDOM_WEIGHED or _may_have_a_crowded_tag(source):
+        while _effort(source) > _MOST_EFFORT:
+            source = source[: len(source) // 2]
+    return source
+
+
+def _may_have_a_crowded_tag(source: bytes) -> bool:
+    """A tag with thousands of attributes reaches past the end of some stride.
+
+    That stride's last `>` then stands just before the tag, or inside one of its quoted values.
+    """
+    starts = {0}
+    for at in range(0, len(source), _STRIDE):
+        if (mark := source.rfind(b">", at, at + _STRIDE)) >= 0:
+            starts |= {mark + 1, source.rfind(b'"', 0, mark), source.rfind(b"'", 0, mark)}
+    return any(_CROWDED_TAG.match(source, start) for start in starts)
+
+
+def _effort(source: bytes) -> int:
     target: Any = _Effort()
     weighing = etree.HTMLParser(encoding="utf-8", huge_tree=True, target=target)
     effort: Any = etree.fromstring(source, weighing)
-    return source if effort <= _MOST_EFFORT else source[:100_000]
+    return int(effort)
