@@ -17,12 +17,12 @@ import settings
 import urls
 from clicks import filing, recorder
 from linkchecks import runner as link_runner
-from models import FetchError, Render, Snapshot, Status
+from models import DAY, FetchError, Render, Snapshot, Status
 from monitors import service as monitoring
 from probe import hosts
-from runtime import events
+from runtime import chunks, events
 from runtime.runner import Queue, Runner, until_released
-from store import db, entries, erasure, retention, search, snapshots, usage
+from store import db, entries, erasure, link_checks, retention, search, snapshots, usage
 from workers import dispatch
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ def work_off_backlog() -> None:
         while snapshot_id := snapshots.next_in_backlog(time.time()):
             wake_backlog()
             _fetch(snapshot_id, release_worker=lambda: None)
-            time.sleep(0.001)  # A refusal takes no network, so nothing else would yield.
+            chunks.give_way()  # A refusal takes no network, so nothing else would yield.
     finally:
         backlog_lanes.release()
 
@@ -100,7 +100,7 @@ def sweep() -> None:
         snapshots.put_back(snapshot_id, time.time())
     for snapshot_id, due_at in snapshots.awaited():
         fetch.schedule((snapshot_id,), delay=max(0, due_at - time.time()))
-    for entry_id in link_runner.unfinished():
+    for entry_id in link_checks.unfinished():
         check_links(entry_id)
     wake_backlog()
 
@@ -119,7 +119,7 @@ def tidy_up() -> None:
     retention.drop_snapshots(now, config.keep_snapshots)
     retention.drop_unused_images()
     if config.keep_clicks:
-        filing.drop_before(now - config.keep_clicks * retention.DAY)
+        filing.drop_before(now - config.keep_clicks * DAY)
 
 
 def _fetch(snapshot_id: int, release_worker: Callable[[], None]) -> None:

@@ -1,8 +1,16 @@
 """The vocabulary that every layer shares. Times are seconds since the epoch."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
+
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+
+def iso(moment: float) -> str:
+    """A time as the API and webhooks give it."""
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
 class Status(StrEnum):

@@ -4,14 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from actions import accounts, credentials
-from models import NotFound, Refusal, Role, User, Window
+from models import DAY, NotFound, Refusal, Role, User, Window
 from runtime import events
 from store import db, plans, tickets, users
 from store.plans import Plan
 from store.tickets import Ticket
 
-INVITATION_SECONDS = 7 * 86400
-RESET_SECONDS = 86400
+INVITATION_SECONDS = 7 * DAY
+RESET_SECONDS = DAY
 
 
 def require(user: User) -> User:

@@ -10,7 +10,7 @@ from actions import card_images
 from actions import entries as entry_actions
 from actions import short_urls as short_url_actions
 from extract.text import tidy
-from models import Entry, ImageCopy, Picture, Refusal, Snapshot, Status, User
+from models import DAY, Entry, ImageCopy, Picture, Refusal, Snapshot, Status, User
 from runtime import events
 from store import cards, db, entries, short_urls, snapshots, users
 from store.cards import Card
@@ -135,7 +135,7 @@ def seek(short_url_id: int, seconds: float) -> None:
 
 def _cooled_down(entry: Entry) -> bool:
     now = time.time()
-    count, last = cards.refreshes(entry.id, since=now - 86400)
+    count, last = cards.refreshes(entry.id, since=now - DAY)
     return now - last >= min(FIRST_COOL_DOWN << min(max(count - 1, 0), 20), LONGEST_COOL_DOWN)
 
 

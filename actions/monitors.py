@@ -7,7 +7,7 @@ from typing import Any
 import urls
 from actions import alerts, entries, monitor_rules, plans
 from clicks import filing
-from models import NotFound, Refusal, Status, User, Window
+from models import HOUR, NotFound, Refusal, Status, User, Window
 from monitors import runs, schedule, service
 from runtime import events
 from store import db, deliveries, monitors, short_urls, snapshots, watches
@@ -29,7 +29,7 @@ def create(user: User, typed_url: str, origin: str, **wanted: Any) -> Monitor:
     """Watch a URL, starting now. `wanted` is as for `change`."""
     plans.require(user, "monitor")
     url = urls.accept(typed_url)
-    every = max(schedule.HOUR, plans.of(user).monitor_interval or 0)
+    every = max(HOUR, plans.of(user).monitor_interval or 0)
     values = _checked(user, {"every": every, "rules": DEFAULT_RULES} | wanted)
     with db.transaction():
         plans.reserve(user, "monitors")

@@ -4,10 +4,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from actions import short_urls as short_url_actions
+from actions import short_urls
 from clicks import classify, filing
 from models import User
-from store import clicks, db, short_urls
+from runtime import chunks
+from store import click_totals, clicks, db
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,14 +23,13 @@ class Posted:
 
 def add(user: User, code: str, posted: Sequence[Posted]) -> int:
     """Count all but those whose id is known, and tell how many that is."""
-    short_url_id = short_url_actions.get(user, code).id
+    short_url_id = short_urls.get(user, code).id
     in_order = sorted(posted, key=lambda click: click.at)
     added = 0
-    for start in range(0, len(in_order), filing.CHUNK):
+    for chunk in chunks.of(in_order, filing.CHUNK):
         with db.transaction():
-            short_url_actions.get_by_id(user, short_url_id)  # It may have gone in a pause.
-            added += _store(short_url_id, in_order[start : start + filing.CHUNK])
-        filing.pause()
+            short_urls.get_by_id(user, short_url_id)  # It may have gone in a pause.
+            added += _store(short_url_id, chunk)
     filing.catch_up()
     return added
 
@@ -44,5 +44,5 @@ def _store(short_url_id: int, posted: Sequence[Posted]) -> int:
             batch.append(classify.posted(short_url_id, one.at, *known))
     filing.append(batch)
     if times := [click.at for click in batch if click.kind == clicks.PERSON]:
-        short_urls.count_people({short_url_id: (len(times), min(times[-1], time.time()))})
+        click_totals.add({short_url_id: (len(times), min(times[-1], time.time()))})
     return len(batch)

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict
 
 from actions import codes, entries, plans
 from clicks import filing
-from models import Entry, NotFound, Refusal, Status, User
+from models import DAY, Entry, NotFound, Refusal, Status, User
 from runtime import events
 from store import db, short_urls
 from store.short_urls import Health, ShortUrl
@@ -115,7 +115,7 @@ def extend(user: User, chosen: Iterable[str], days: int | None) -> int:
         for short_url in [get(user, code) for code in set(chosen)]:
             if short_url.expires_at is not None:
                 until = days and min(
-                    max(short_url.expires_at, time.time()) + days * 86400, END_OF_TIME
+                    max(short_url.expires_at, time.time()) + days * DAY, END_OF_TIME
                 )
                 short_urls.update(short_url.id, expires_at=until)
                 _announce(short_url)

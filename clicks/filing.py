@@ -12,7 +12,7 @@ from collections.abc import Iterable
 import gevent
 from gevent.lock import Semaphore
 
-from runtime import events
+from runtime import chunks, events
 from store import click_filing, click_moves, clicks, db
 from store.clicks import Click
 
@@ -76,7 +76,7 @@ def drop_before(cutoff: float) -> int:
                 return dropped
             click_filing.drop(ids)
         dropped, after = dropped + len(ids), ids[-1]
-        pause()
+        chunks.give_way()
 
 
 def _after_the_rush() -> None:
@@ -95,7 +95,7 @@ def _after_the_rush() -> None:
 def _finish_moves() -> None:
     while click_moves.pending():
         click_moves.step()
-        pause()
+        chunks.give_way()
 
 
 def _file(up_to: int) -> None:
@@ -108,12 +108,7 @@ def _file(up_to: int) -> None:
         )
         for start in range(0, len(ids), CHUNK):
             user_ids.update(click_filing.file(ids[start : start + CHUNK]))
-            pause()
+            chunks.give_way()
         click_filing.mark_filed(last)
     for user_id in user_ids:
         events.publish(user_id, TOPIC)
-
-
-def pause() -> None:
-    """Let others be served between two transactions."""
-    gevent.sleep(0.0001)  # With 0, waiting sockets would not be polled.

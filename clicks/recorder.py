@@ -15,7 +15,7 @@ import gevent
 from gevent.event import Event
 
 from clicks import filing
-from store import click_totals, redirects
+from store import click_totals, db, redirects
 from store.clicks import PERSON, Click
 
 T = TypeVar("T")
@@ -161,7 +161,7 @@ def _write(writes: Callable[[], T], patience: float) -> T:
     deadline = time.monotonic() + patience
     while True:
         try:
-            with redirects.transaction_or_busy():
+            with db.transaction_or_busy():
                 return writes()
         except sqlite3.OperationalError as error:
             if "locked" not in str(error) or time.monotonic() >= deadline:

@@ -9,11 +9,12 @@ from linkchecks.scheduler import Scheduler
 from linkchecks.site import Site
 from models import Link, LinkKind, Verdict
 from probe import page
-from probe.checker import Checker, Need, Visit
+from probe.checker import Checker
 from probe.client import Client
 from probe.fragments import Places
 from probe.reading import Reading
 from probe.verdicts import Judgement
+from probe.visits import Need, Visit
 
 MAX_PAGES = 1000
 

@@ -13,9 +13,7 @@ from probe.verdicts import Judgement
 from runtime import events
 from runtime.runner import until_released
 from store import db, entries, link_checks, links, usage
-from store.link_checks import Due, unfinished
-
-__all__ = ["announce", "run", "stop", "unfinished"]
+from store.link_checks import Due
 
 log = logging.getLogger(__name__)
 

@@ -18,9 +18,10 @@ from gevent import monkey
 import urls
 from models import LinkKind, Verdict
 from probe import hosts
-from probe.checker import Checker, Need, Visit, pause_before_retry
+from probe.checker import Checker, pause_before_retry
 from probe.client import Client
 from probe.verdicts import Judgement
+from probe.visits import Need, Visit
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,9 @@ import urls
 from models import FetchError, Preview
 from monitors.sight import Card, Image
 from probe import images
-from probe.checker import compute
-from probe.client import IMAGE, Client, Response
+from probe.client import IMAGE, Client
+from probe.response import Response
+from probe.visits import compute
 
 _THUMBNAIL = images.Purpose(shortest_side=1, longest_side=320, keeps_svg=False)
 _DATA = "data:image/webp;base64,"

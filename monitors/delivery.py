@@ -6,10 +6,9 @@ from dataclasses import replace
 from blinker import Signal
 
 import settings
-from models import User
+from models import DAY, HOUR, User
 from monitors import sending
 from monitors.messages import Message
-from monitors.schedule import DAY, HOUR
 from monitors.sight import Notice
 from runtime import events
 from store import alerts, deliveries, monitors, users

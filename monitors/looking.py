@@ -17,9 +17,10 @@ from monitors.pace import PatientClient
 from monitors.sight import Image, Links, Sight
 from parsing import Document
 from probe import client, page, rendering
-from probe.checker import Checker, Need, compute, cpu_turn
+from probe.checker import Checker
 from probe.page import Page
 from probe.verdicts import Judgement
+from probe.visits import Need, compute, cpu_turn
 from runtime import cpu, room
 from store import links, usage
 from store.monitors import Kind, Monitor, Rule

@@ -12,6 +12,7 @@ from html import escape
 
 import urls
 from extract.text import tidy
+from models import iso
 from store.alerts import Alert
 
 HEADINGS = {
@@ -65,7 +66,6 @@ def webhook_body(message: Message) -> bytes:
     """Slack reads `text`, Discord `content`, and a program `alert`."""
     alert = message.alert
     text = _cut(f"{inert(message.subject)}\n{message.chat_body}", _CHAT_LIMIT)
-    created_at = datetime.fromtimestamp(alert.created_at, UTC).isoformat(timespec="milliseconds")
     body = {
         "id": message.id,
         "text": escape(text, quote=False),
@@ -81,7 +81,7 @@ def webhook_body(message: Message) -> bytes:
             "kind": alert.kind,
             "message": alert.message,
             "details": public_details(alert),
-            "created_at": created_at.replace("+00:00", "Z"),
+            "created_at": iso(alert.created_at),
             "link": message.link,
         },
     }

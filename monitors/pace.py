@@ -9,8 +9,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from probe import checker, client
-from probe.client import Client, Response
+from probe import client, visits
+from probe.client import Client
+from probe.response import Response
 from runtime import room
 
 _STEP, _STEPS = 0.005, 10  # Under live work that never ends, twenty pass in a second.
@@ -41,7 +42,7 @@ class PatientClient(Client):
 
 def give_way() -> None:
     with _turnstile:
-        with checker.cpu_turn:
+        with visits.cpu_turn:
             pass
         for _ in range(_STEPS):
             if not Live.busy():

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from models import User, Verdict
+from models import MINUTE, User, Verdict
 from monitors import delivery, looking, outage, rules, schedule, watching
 from monitors.outage import Blame
 from monitors.sight import Notice, Sight
@@ -18,7 +18,7 @@ from store.monitors import Kind, Memory, Monitor, State
 
 log = logging.getLogger(__name__)
 
-BENEFIT_OF_DOUBT = 30 * schedule.MINUTE
+BENEFIT_OF_DOUBT = 30 * MINUTE
 CUT_OFF = "Other hosts give no answer either, so this server's own network may be down."
 OWN_FAULT = "The run failed on our side; the log has the cause."
 

@@ -1,6 +1,7 @@
 """When a monitor runs next."""
 
-MINUTE, HOUR, DAY = 60, 3600, 86400
+from models import DAY, HOUR, MINUTE
+
 SHORTEST, LONGEST = MINUTE, 31 * DAY
 CONFIRM_AFTER = 5 * MINUTE
 

@@ -15,6 +15,7 @@ import urls
 from monitors import delivery, pace, runs
 from monitors.lanes import Lanes
 from probe import hosts
+from runtime import chunks
 from store import deliveries, monitors
 from store.monitors import Monitor
 
@@ -82,5 +83,5 @@ def _poll(due: Callable[[float], Iterable[tuple[str, int]]], lanes: Lanes, wake:
 
 
 def _between_runs() -> None:
-    gevent.sleep(0.001)
+    chunks.give_way()
     pace.give_way()

@@ -23,9 +23,7 @@ from probe.deadpages import Proof
 from probe.reading import Likeness
 from probe.response import Response, media_type
 from probe.verdicts import Judgement
-from probe.visits import Need, Visit, compute, cpu_turn, examine
-
-__all__ = ["Checker", "Need", "Visit", "compute", "cpu_turn", "pause_before_retry"]
+from probe.visits import Need, Visit, compute, examine
 
 _OPENING, _WHOLE_PAGE = 512 * 1024, 10 * 1024 * 1024
 _WORTH_DRAINING = 64 * 1024  # Reading so much costs less than a new connection.

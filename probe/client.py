@@ -17,8 +17,6 @@ from probe.guard import Guard
 from probe.response import Response
 from probe.transport import Session
 
-__all__ = ["ANY", "HTML", "IMAGE", "JSON", "USER_AGENT", "Client", "Response", "shared"]
-
 USER_AGENT = (
     "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko)"
     " Chrome/150.0.0.0 Safari/537.36 Linkloupe/0.1"

@@ -1,19 +1,21 @@
 """A page's images and icon, fetched side by side and made into pictures."""
 
 import time
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 
 import settings
 from extract.share import ImageTrial
 from models import FetchError, Picture
 from probe import images
-from probe.client import IMAGE, Client, Response
+from probe.client import IMAGE, Client
+from probe.response import Response
 from runtime import cpu
 
 MAX_IMAGES = 8
 _MAX_ICONS = 4
 _ICON_BYTES = 1_000_000
+_ICON_PATIENCE = 2.0  # Seconds for which a page that is otherwise ready waits for its icon.
 
 
 class Downloads:
@@ -43,6 +45,9 @@ class Downloads:
     def icon(self) -> Picture | None:
         """The first usable icon. Later ones are fetched only when the earlier ones fail."""
         download = self._first_icon
+        self._deadline = min(self._deadline, time.monotonic() + _ICON_PATIENCE)
+        if download and not wait([download], self._deadline - time.monotonic()).done:
+            return None
         for url in self._icons:
             if picture := _try(url, download or self._start(url, _ICON_BYTES), images.ICON)[0]:
                 return picture

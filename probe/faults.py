@@ -31,7 +31,8 @@ INCOMPLETE_CHAIN = "unable to get local issuer certificate"
 def explain(error: BaseException, host: str) -> FetchError:
     """Name the deepest cause that is known, under the libraries' layers of wrapping."""
     causes = list(_causes(error))
-    detail = tidy(str(causes[-1]) or type(causes[-1]).__name__, 300)
+    deepest = causes[-1]
+    detail = tidy(getattr(deepest, "strerror", None) or str(deepest) or type(deepest).__name__, 300)
     for cause in reversed(causes):
         if known := _recognise(cause, host):
             code, message, passing = known

@@ -14,8 +14,8 @@ from extract.preview import quality
 from extract.text import tidy
 from models import Findings, Picture, Preview
 from probe import images
-from probe.client import Response
 from probe.downloads import stated_size
+from probe.response import Response
 
 _MAX_TEXT = 300
 _UNITS = ((10**9, "GB"), (10**6, "MB"), (10**3, "KB"), (1, "bytes"))

@@ -5,6 +5,7 @@ import re
 import warnings
 from dataclasses import dataclass
 
+import PIL.WebPImagePlugin  # noqa: F401  Or saving would load every format that Pillow knows.
 from lxml import etree
 from PIL import IcoImagePlugin, Image, ImageOps
 
@@ -22,8 +23,8 @@ _MAX_PIXELS = {
     "PNG": 25_000_000,
     "GIF": 25_000_000,
     "BMP": 25_000_000,
-    "AVIF": 13_000_000,
     "WEBP": 9_000_000,
+    "AVIF": 13_000_000,  # Last, since asking for it does load them all.
 }
 _ICO_SIGNATURE = b"\0\0\1\0"
 _SVG_ROOT = "{http://www.w3.org/2000/svg}svg"

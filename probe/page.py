@@ -15,8 +15,8 @@ from extract import audit, images, links, preview, share
 from models import Audit, FetchError, Findings, Link, Preview, Render, Status
 from parsing import Document
 from probe import faults, rendering
-from probe.client import JSON, Client, Response
-from probe.response import media_type
+from probe.client import JSON, Client
+from probe.response import Response, media_type
 from runtime import cpu, room
 
 MAX_BYTES = 10_000_000
@@ -101,12 +101,14 @@ def study(
     client: Client, page: Page, on_status: Callable[[Status], None] = lambda status: None
 ) -> Findings:
     """The findings of a page that is already loaded: this fetches its oEmbed and images."""
-    from probe import downloads, files  # Late, as they bring Pillow.
-
     document = page.shown
     if page.document is None or document is None:
+        from probe import files
+
         on_status(Status.DOWNLOADING)
         return cpu.run(files.describe, page.response)
+
+    from probe import downloads  # Late, like `files`, as it brings Pillow.
 
     card, sources, icons = cpu.run(_declared, document, None)
     if oembed := _oembed(client, document, card):

@@ -1,16 +1,17 @@
 """Long work in short steps, so that redirects and other requests go on meanwhile."""
 
-import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
+
+import gevent
 
 T = TypeVar("T")
 
 
 def give_way() -> None:
     """A real sleep, because after `sleep(0)` gevent may come back without polling the sockets."""
-    time.sleep(0.001)
+    gevent.sleep(0.001)
 
 
 def of(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Sequence
 
 from store import click_sums, db
-from store.redirects import transaction_or_busy
 
 MOST_WAITING = 250  # More of a scope's clicks than this are summed.
 
@@ -37,7 +36,7 @@ def unfiled(after: int, up_to: int) -> list[int]:
 
 
 def mark_filed(up_to: int) -> None:
-    with transaction_or_busy():
+    with db.transaction_or_busy():
         db.run("UPDATE click_filing SET filed_to = ?", [up_to])
 
 
@@ -45,7 +44,7 @@ def file(ids: Sequence[int]) -> list[int]:
     """Index and count clicks, and tell whose they were."""
     # The clicks lie scattered over many pages, which a small copy spares us reading again.
     db.run("CREATE TEMP TABLE IF NOT EXISTS filing (scope, at, click_id, late)")
-    with transaction_or_busy():
+    with db.transaction_or_busy():
         _copy(ids)
         if strays := db.column("DELETE FROM filing WHERE late IS NULL RETURNING click_id"):
             _open_scopes(strays)

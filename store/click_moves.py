@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from store import click_filing, click_sums, db
-from store.redirects import transaction_or_busy
 
 SUMS_A_STEP = 50
 CLICKS_A_STEP = 500
@@ -30,7 +29,7 @@ def pending() -> bool:
 
 def step() -> None:
     """Take the oldest move a little further."""
-    with transaction_or_busy():
+    with db.transaction_or_busy():
         row = db.rows(
             """SELECT m.id, m.scope, (SELECT scope FROM click_scopes WHERE scope = k.parent),
                 (SELECT -id FROM users WHERE id = -taker), taker IS NULL, progress

@@ -107,6 +107,20 @@ def transaction() -> Iterator[None]:
             _State.writing = None
 
 
+@contextmanager
+def transaction_or_busy() -> Iterator[None]:
+    """A transaction that raises at once if another process is writing.
+
+    SQLite's own waiting would freeze every request in this one.
+    """
+    value("PRAGMA busy_timeout = 0")
+    try:
+        with transaction():
+            yield
+    finally:
+        value(f"PRAGMA busy_timeout = {PATIENCE_MS}")
+
+
 def slow(read: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run a function that only reads on the native thread, against one state of the database."""
     connection()

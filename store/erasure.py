@@ -2,12 +2,12 @@
 
 import time
 
+from models import DAY
 from runtime import chunks
 from store import bulk, db, snapshots
 
 CHUNK = 20
 GUEST_DAYS = 7
-DAY = 86400
 
 
 def begin(user_id: int) -> None:

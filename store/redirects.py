@@ -1,8 +1,6 @@
 """The few queries of the redirect, which runs them thousands of times a second."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from store import db
 from store.short_urls import LIVE
@@ -23,17 +21,3 @@ def find(code: str) -> db.Row | None:
 def is_live(short_url_id: int) -> bool:
     query = f"SELECT 1 FROM short_urls s WHERE id = :id AND {LIVE}"
     return bool(db.value(query, {"id": short_url_id, "now": time.time()}))
-
-
-@contextmanager
-def transaction_or_busy() -> Iterator[None]:
-    """A transaction that raises at once if another process is writing.
-
-    SQLite's own waiting would freeze every request in this one.
-    """
-    db.value("PRAGMA busy_timeout = 0")
-    try:
-        with db.transaction():
-            yield
-    finally:
-        db.value(f"PRAGMA busy_timeout = {db.PATIENCE_MS}")

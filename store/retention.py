@@ -1,9 +1,9 @@
 """Dropping old snapshots and unused images, a few at a time. No total is made from them."""
 
+from models import DAY
 from runtime import chunks
 from store import db, images, snapshots
 
-DAY = 86400
 PREVIEW_DAYS = 7  # For a snapshot that no entry holds; callers may still show its images.
 CHUNK = 50
 

@@ -3,11 +3,11 @@
 import time
 from dataclasses import asdict, dataclass
 
-from models import Window
+from models import DAY, Window
 from store import db, short_urls
 from store.short_urls import ShortUrl
 
-SOON = 7 * 86400
+SOON = 7 * DAY
 
 
 @dataclass(frozen=True, slots=True)

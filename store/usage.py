@@ -3,11 +3,9 @@
 import time
 from collections.abc import Iterable
 
-from models import User
+from models import DAY, User
 from store import db, plans, users
 from store.plans import DAILY, Quota
-
-DAY = 86400
 
 
 def used(user: User, quota: Quota) -> int:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from models import Window
+from models import DAY, Window
 from store import click_sums, db, monitors, short_urls
 from store.monitors import Monitor
 from store.short_urls import LIVE, ONE_TIME, Health, ShortUrl
 
-ACTIVE_SECONDS = 30 * 86400
+ACTIVE_SECONDS = 30 * DAY
 
 _WATCHED = f"s.watch AND NOT {ONE_TIME}"
 _BROKEN = f"WHERE s.user_id = :user AND s.health = 'broken' AND {LIVE}"

@@ -10,14 +10,14 @@ from typing import Any
 
 from flask import current_app, request
 
-from models import Refusal
+from models import DAY, Refusal
 from store import users
 
 SIGN_INS_A_MINUTE = 10
 FREE_FAILURES = 10
 FIRST_WAIT = 60
 LONGEST_WAIT = 3600
-FORGOTTEN_AFTER = 86400
+FORGOTTEN_AFTER = DAY
 MOST_REMEMBERED = 10_000
 
 

@@ -7,7 +7,7 @@ from marshmallow import Schema, fields, validate
 from actions import plans
 from models import Role, User
 from store.plans import FEATURES, LIMITS, QUOTAS
-from web.api.shapes import Time
+from web.api.shapes import Time, about
 
 
 class AccountRole(fields.String):
@@ -25,7 +25,7 @@ class UserSchema(Schema):
     email = fields.String(required=True, allow_none=True)
     role = AccountRole(required=True)
     plan = fields.String(required=True)
-    overrides = fields.Dict(required=True, metadata={"description": "What differs from the plan."})
+    overrides = fields.Dict(required=True, metadata=about("What differs from the plan."))
     disabled = fields.Boolean(required=True)
     created_at = Time(required=True)
 
@@ -60,7 +60,7 @@ def show_account(user: User) -> dict[str, Any]:
 
 class KeySchema(Schema):
     id = fields.Integer(required=True)
-    prefix = fields.String(required=True, metadata={"description": "How the key begins."})
+    prefix = fields.String(required=True, metadata=about("How the key begins."))
     label = fields.String(required=True)
     previews_only = fields.Boolean(required=True)
     created_at = Time(required=True)

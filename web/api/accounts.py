@@ -7,7 +7,7 @@ from marshmallow import Schema, fields
 from actions import accounts, joining
 from web import auth, rates
 from web.api.account_shapes import AccountSchema, KeySchema, UserSchema, show_account
-from web.api.shapes import ListArgs, Routes, list_of
+from web.api.shapes import ListArgs, Routes, about, list_of
 
 blueprint = Routes("accounts", __name__, description="Your account and its API keys.")
 
@@ -16,11 +16,11 @@ class NewUserSchema(Schema):
     name = fields.String(required=True)
     email = fields.String(load_default=None, allow_none=True)
     password = fields.String(required=True)
-    invitation = fields.String(metadata={"description": "The last part of an invitation's link."})
+    invitation = fields.String(metadata=about("The last part of an invitation's link."))
 
 
 class KeyRequestSchema(Schema):
-    name = fields.String(required=True, metadata={"description": "The account's name or email."})
+    name = fields.String(required=True, metadata=about("The account's name or email."))
     password = fields.String(required=True)
     label = fields.String(load_default="")
     previews_only = fields.Boolean(load_default=False)
@@ -28,7 +28,7 @@ class KeyRequestSchema(Schema):
 
 class NewKeySchema(Schema):
     id = fields.Integer(required=True)
-    key = fields.String(required=True, metadata={"description": "It is shown only here."})
+    key = fields.String(required=True, metadata=about("It is shown only here."))
 
 
 @blueprint.post("/users")

@@ -14,22 +14,22 @@ from web.api.account_shapes import (
     show_account,
     with_role,
 )
-from web.api.shapes import ListArgs, Routes, Time, list_of
+from web.api.shapes import ListArgs, Routes, Time, about, list_of
 
 blueprint = Routes("admin", __name__, description="For admins only.")
 
 
 class SearchArgs(ListArgs):
-    q = fields.String(load_default="", metadata={"description": "Part of a name or email."})
+    q = fields.String(load_default="", metadata=about("Part of a name or email."))
 
 
 class UserChangeSchema(Schema):
     name = fields.String()
     email = fields.String(allow_none=True)
-    password = fields.String(metadata={"description": "Setting it ends all sessions and keys."})
+    password = fields.String(metadata=about("Setting it ends all sessions and keys."))
     role = AccountRole()
     plan = fields.String()
-    overrides = fields.Dict(metadata={"description": "Parts of a plan; replaces earlier ones."})
+    overrides = fields.Dict(metadata=about("Parts of a plan; replaces earlier ones."))
     disabled = fields.Boolean()
 
 
@@ -37,11 +37,11 @@ class InvitationSchema(Schema):
     email = fields.String(allow_none=True, load_only=True)
     role = AccountRole(load_only=True)
     plan = fields.String(load_only=True)
-    url = fields.String(dump_only=True, metadata={"description": "Good once, for seven days."})
+    url = fields.String(dump_only=True, metadata=about("Good once, for seven days."))
 
 
 class HandOverSchema(Schema):
-    to = fields.String(required=True, load_only=True, metadata={"description": "A name or email."})
+    to = fields.String(required=True, load_only=True, metadata=about("A name or email."))
     moved = fields.Integer(dump_only=True)
 
 
@@ -51,7 +51,7 @@ class BanSchema(Schema):
 
 def _numbers(name: str, **descriptions: str) -> fields.Nested:
     parts: dict[str, Any] = {
-        part: fields.Integer(required=True, metadata={"description": text})
+        part: fields.Integer(required=True, metadata=about(text))
         for part, text in descriptions.items()
     }
     return fields.Nested(Schema.from_dict(parts, name=name), required=True)
@@ -78,7 +78,7 @@ class StatusSchema(Schema):
     remote_workers = fields.Integer(required=True)
     memory_bytes = fields.Integer(required=True)
     database_bytes = fields.Integer(required=True)
-    render = fields.Dict(required=True, metadata={"description": "The browser and its queue."})
+    render = fields.Dict(required=True, metadata=about("The browser and its queue."))
     click_trouble = fields.Nested(ClickTroubleSchema, required=True, allow_none=True)
     uptime_seconds = fields.Integer(required=True)
 

@@ -11,7 +11,7 @@ from monitors import delivery
 from store import alerts as stored
 from web import auth, limits
 from web.api.monitor_shapes import AlertSchema, ChannelsSchema, SentSchema, show_test
-from web.api.shapes import ListArgs, Routes, Time, WaitArgs, list_of
+from web.api.shapes import ListArgs, Routes, Time, WaitArgs, about, list_of
 from web.api.short_url_shapes import ShortUrlSchema, show_short_url
 
 blueprint = Routes("alerts", __name__, description="What monitors and watched short URLs report.")
@@ -24,7 +24,7 @@ class AlertListArgs(ListArgs):
 
 class AlertChangeSchema(Schema):
     read = fields.Boolean(load_default=True)
-    read_at = Time(allow_none=True, metadata={"description": "Null is the same as `read: false`."})
+    read_at = Time(allow_none=True, metadata=about("Null is the same as `read: false`."))
 
 
 class AlertSettingsSchema(ChannelsSchema):
@@ -37,7 +37,7 @@ class TroubleSchema(Schema):
     fallback_url = fields.String(attribute="short_url.fallback_url", allow_none=True)
     reason = fields.String(attribute="watch.note")
     checked_at = Time(attribute="watch.last_run_at")
-    recent_clicks = fields.Integer(metadata={"description": "People, in the last 30 days."})
+    recent_clicks = fields.Integer(metadata=about("People, in the last 30 days."))
 
 
 @blueprint.get("/alerts")

@@ -10,17 +10,17 @@ from store import entries, search
 from store import history as stored
 from web import auth, filters
 from web.api.entry_shapes import EntrySchema, show_entries
-from web.api.shapes import ErrorSchema, Routes, WaitArgs
+from web.api.shapes import ErrorSchema, Routes, WaitArgs, about
 
 blueprint = Routes("bulk", __name__, description="Many entries at once.")
 
 
 class BulkSchema(Schema):
     action = fields.String(required=True, validate=validate.OneOf(["submit", *history.ACTIONS]))
-    urls = fields.List(fields.String(), metadata={"description": f"{batches.MOST:,} at most."})
+    urls = fields.List(fields.String(), metadata=about(f"{batches.MOST:,} at most."))
     ids = fields.List(fields.Integer(strict=True))
-    filter = fields.Nested(filters.FilterSchema, metadata={"description": "All that match."})
-    tags = fields.List(fields.String(), metadata={"description": "For submit, tag and untag."})
+    filter = fields.Nested(filters.FilterSchema, metadata=about("All that match."))
+    tags = fields.List(fields.String(), metadata=about("For submit, tag and untag."))
 
     @validates_schema(pass_original=True)
     def _one_selection(self, body: dict[str, Any], sent: dict[str, Any], **_: Any) -> None:
@@ -36,7 +36,7 @@ class BulkSchema(Schema):
 
 
 class RowErrorSchema(ErrorSchema):
-    row = fields.Integer(required=True, metadata={"description": "Counted from 1."})
+    row = fields.Integer(required=True, metadata=about("Counted from 1."))
 
 
 class LeftOutSchema(Schema):
@@ -45,9 +45,9 @@ class LeftOutSchema(Schema):
 
 
 class BulkResultSchema(Schema):
-    total = fields.Integer(metadata={"description": "How many entries the action changed."})
-    items = fields.List(fields.Nested(EntrySchema), metadata={"description": "Those submitted."})
-    errors = fields.List(fields.Nested(RowErrorSchema), metadata={"description": "Refused URLs."})
+    total = fields.Integer(metadata=about("How many entries the action changed."))
+    items = fields.List(fields.Nested(EntrySchema), metadata=about("Those submitted."))
+    errors = fields.List(fields.Nested(RowErrorSchema), metadata=about("Refused URLs."))
     left_out = fields.List(fields.Nested(LeftOutSchema))
 
 

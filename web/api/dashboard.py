@@ -9,7 +9,7 @@ from clicks import days
 from store.dashboard import Fetches
 from store.tallies import Tally
 from web import auth, limits
-from web.api.shapes import Routes
+from web.api.shapes import Routes, about
 from web.api.statistics_shapes import PeriodArgs
 
 blueprint = Routes("dashboard", __name__, description="How fetches and short URLs have fared.")
@@ -17,14 +17,14 @@ blueprint = Routes("dashboard", __name__, description="How fetches and short URL
 
 class DashboardArgs(PeriodArgs):
     instance = fields.Boolean(
-        load_default=False, metadata={"description": "Of all accounts together; admin only."}
+        load_default=False, metadata=about("Of all accounts together; admin only.")
     )
 
 
 class FiguresSchema(Schema):
     ready = fields.Integer()
     failed = fields.Integer()
-    success_rate = fields.Float(allow_none=True, metadata={"description": "From 0 to 1."})
+    success_rate = fields.Float(allow_none=True, metadata=about("From 0 to 1."))
     causes = fields.Dict(fields.String(), fields.Integer())
     median_seconds = fields.Float(allow_none=True)
     p95_seconds = fields.Float(allow_none=True)
@@ -37,7 +37,7 @@ class DashboardDaySchema(FiguresSchema):
 
 class DashboardSchema(FiguresSchema):
     domains = fields.Dict(
-        fields.String(), fields.Integer(), metadata={"description": "Entries submitted, by domain."}
+        fields.String(), fields.Integer(), metadata=about("Entries submitted, by domain.")
     )
     days = fields.List(fields.Nested(DashboardDaySchema))
 

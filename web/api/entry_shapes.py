@@ -9,37 +9,32 @@ from marshmallow import Schema, fields
 from models import Entry, Preview, Quality, Render, Snapshot, Status
 from store import links
 from web import addresses
-from web.api.shapes import ErrorSchema, Time
-
-
-def _text(description: str | None = None) -> fields.String:
-    metadata = {"description": description} if description else {}
-    return fields.String(allow_none=True, metadata=metadata)
+from web.api.shapes import ErrorSchema, Time, about, optional_text
 
 
 class ImageSchema(Schema):
-    url = fields.String(metadata={"description": "Our copy."})
+    url = fields.String(metadata=about("Our copy."))
     source = fields.String()
     width = fields.Integer()
     height = fields.Integer()
 
 
 class PreviewSchema(Schema):
-    title = _text()
-    description = _text()
-    image = _text("The leading image's address at the source.")
-    site_name = _text()
-    author = _text()
-    published = _text("An ISO 8601 date, or date and time.")
-    language = _text()
+    title = optional_text()
+    description = optional_text()
+    image = optional_text("The leading image's address at the source.")
+    site_name = optional_text()
+    author = optional_text()
+    published = optional_text("An ISO 8601 date, or date and time.")
+    language = optional_text()
     quality = fields.Enum(Quality, by_value=True)
     images = fields.List(fields.Nested(ImageSchema))
-    icon = _text("Our copy.")
+    icon = optional_text("Our copy.")
 
 
 class AuditSchema(Schema):
     html_version = fields.String()
-    title = _text()
+    title = optional_text()
     headings = fields.Dict(fields.String(), fields.Integer())
     login_form = fields.Boolean()
     internal_links = fields.Integer()
@@ -54,14 +49,14 @@ class LinkTotalsSchema(Schema):
     blocked = fields.Integer()
     skipped = fields.Integer()
     running = fields.Boolean()
-    waiting = fields.Integer(metadata={"description": "Asked for, and not yet checked."})
-    limited = fields.Boolean(metadata={"description": "The plan's quota cut the check short."})
+    waiting = fields.Integer(metadata=about("Asked for, and not yet checked."))
+    limited = fields.Boolean(metadata=about("The plan's quota cut the check short."))
 
 
 class SnapshotSchema(Schema):
     id = fields.Integer()
     url = fields.String()
-    final_url = _text()
+    final_url = optional_text()
     status = fields.Enum(Status, by_value=True)
     failure = fields.Nested(ErrorSchema, allow_none=True)
     fetched_at = Time(allow_none=True)
@@ -74,7 +69,7 @@ class SnapshotSchema(Schema):
 class EntrySchema(SnapshotSchema):
     submitted_at = Time()
     deleted_at = Time(allow_none=True)
-    title = _text("The preview's title, or the one that an import brought.")
+    title = optional_text("The preview's title, or the one that an import brought.")
     render = fields.Enum(Render, by_value=True)
     tags = fields.List(fields.String())
     links = fields.Nested(LinkTotalsSchema)

@@ -16,7 +16,7 @@ from web.api.entry_shapes import (
     show_entry,
     show_snapshot,
 )
-from web.api.shapes import ListArgs, Routes, list_of
+from web.api.shapes import ListArgs, Routes, about, list_of
 
 blueprint = Routes("history", __name__, description="Find and manage your entries.")
 
@@ -26,8 +26,8 @@ class EntryListArgs(filters.FilterSchema, ListArgs):
 
 
 class EntryChangeSchema(Schema):
-    tags = fields.List(fields.String(), metadata={"description": "These replace its tags."})
-    render = fields.Enum(Render, by_value=True, metadata={"description": "For its next fetch."})
+    tags = fields.List(fields.String(), metadata=about("These replace its tags."))
+    render = fields.Enum(Render, by_value=True, metadata=about("For its next fetch."))
 
 
 @blueprint.get("/entries")

@@ -12,13 +12,9 @@ from store import links as stored
 from web import auth
 from web.api.entries import settled
 from web.api.entry_shapes import EntrySchema
-from web.api.shapes import Count, ListArgs, Routes, Time, WaitArgs, list_of
+from web.api.shapes import Count, ListArgs, Routes, Time, WaitArgs, about, list_of, optional_text
 
 blueprint = Routes("links", __name__, description="The links on an entry's page.")
-
-
-def _text(description: str) -> fields.String:
-    return fields.String(allow_none=True, metadata={"description": description})
 
 
 class LinkSchema(Schema):
@@ -28,10 +24,10 @@ class LinkSchema(Schema):
     internal = fields.Boolean()
     verdict = fields.String(metadata={"enum": list(map(str, Verdict))})
     http_status = fields.Integer(allow_none=True)
-    error = _text("The server's, the page's or the network's own words.")
-    reason = _text("A sentence for people.")
-    code = _text("A stable name for the reason.")
-    final_url = _text("Where it redirects to, if it does.")
+    error = optional_text("The server's, the page's or the network's own words.")
+    reason = optional_text("A sentence for people.")
+    code = optional_text("A stable name for the reason.")
+    final_url = optional_text("Where it redirects to, if it does.")
     archive_url = fields.Function(
         link_table.archive_url,
         metadata={
@@ -56,7 +52,7 @@ class LinkCheckSchema(Schema):
     count = Count("How many more links to check.", load_default=links.NEXT)
     failed = fields.Boolean(
         load_default=False,
-        metadata={"description": "Check the broken and the blocked again, instead of new ones."},
+        metadata=about("Check the broken and the blocked again, instead of new ones."),
     )
 
 

@@ -8,11 +8,7 @@ from actions import monitors
 from monitors import messages
 from store.alerts import Channel
 from store.monitors import Kind, State, Test
-from web.api.shapes import Time
-
-
-def _about(description: str, **more: Any) -> dict[str, Any]:
-    return {"metadata": {"description": description, **more}}
+from web.api.shapes import Time, about
 
 
 def _text_or_number(value: object) -> None:
@@ -27,14 +23,16 @@ def _flag_or_address(value: object) -> None:
 
 class RuleSchema(Schema):
     kind = fields.Enum(Kind, by_value=True, required=True)
-    failures = fields.Integer(strict=True, **_about("For `down`: how many in a row; 2 by default."))
-    css = fields.String(**_about("For `selector`, like the next three."))
-    attribute = fields.String(allow_none=True, **_about("Pick this instead of the text."))
+    failures = fields.Integer(
+        strict=True, metadata=about("For `down`: how many in a row; 2 by default.")
+    )
+    css = fields.String(metadata=about("For `selector`, like the next three."))
+    attribute = fields.String(allow_none=True, metadata=about("Pick this instead of the text."))
     test = fields.Enum(Test, by_value=True)
     value = fields.Raw(
         allow_none=True,
         validate=_text_or_number,
-        **_about("Text for contains and missing.", type=["string", "number", "null"]),
+        metadata=about("Text for contains and missing.", type=["string", "number", "null"]),
     )
 
 
@@ -43,16 +41,16 @@ class ChannelsSchema(Schema):
     email = fields.Raw(
         allow_none=True,
         validate=_flag_or_address,
-        **_about("Whether to send to the account's own address.", type="boolean"),
+        metadata=about("Whether to send to the account's own address.", type="boolean"),
     )
-    apprise_url = fields.String(allow_none=True, **_about("For admins."))
+    apprise_url = fields.String(allow_none=True, metadata=about("For admins."))
 
 
 class MonitorChangeSchema(ChannelsSchema):
     every = fields.Integer(
-        strict=True, **_about("Seconds, from 60 to 31 days; an hour by default.")
+        strict=True, metadata=about("Seconds, from 60 to 31 days; an hour by default.")
     )
-    rules = fields.List(fields.Nested(RuleSchema), **_about("By default, `down` alone."))
+    rules = fields.List(fields.Nested(RuleSchema), metadata=about("By default, `down` alone."))
     paused = fields.Boolean()
 
 
@@ -71,27 +69,29 @@ class MonitorSchema(Schema):
     apprise_url = fields.String(attribute="channels.apprise_url", allow_none=True)
     paused = fields.Boolean()
     state = fields.Enum(State, by_value=True)
-    note = fields.String(allow_none=True, **_about("A sentence on the state."))
+    note = fields.String(allow_none=True, metadata=about("A sentence on the state."))
     running = fields.Function(monitors.is_running, metadata={"type": "boolean"})
     created_at = Time()
     last_run_at = Time(allow_none=True)
-    next_run_at = Time(attribute="scheduled_at", allow_none=True, **_about("Null while paused."))
+    next_run_at = Time(
+        attribute="scheduled_at", allow_none=True, metadata=about("Null while paused.")
+    )
 
 
 class StretchSchema(Schema):
     first_at = Time()
     last_at = Time()
-    runs = fields.Integer(**_about("How many runs in a row came out like this."))
+    runs = fields.Integer(metadata=about("How many runs in a row came out like this."))
 
 
 class RunsSchema(StretchSchema):
-    outcome = fields.String(**_about("The monitor's state after them, or `changed`."))
+    outcome = fields.String(metadata=about("The monitor's state after them, or `changed`."))
     note = fields.String()
 
 
 class ValueSchema(StretchSchema):
     selector = fields.String(attribute="source")
-    text = fields.String(allow_none=True, **_about("Null if nothing matched."))
+    text = fields.String(allow_none=True, metadata=about("Null if nothing matched."))
     number = fields.Float(allow_none=True)
 
 
@@ -108,14 +108,14 @@ class DeliverySchema(SentSchema):
 
 class AlertSchema(Schema):
     id = fields.Integer()
-    monitor_id = fields.Integer(allow_none=True, **_about("Null for a watched short URL."))
+    monitor_id = fields.Integer(allow_none=True, metadata=about("Null for a watched short URL."))
     entry_id = fields.Integer()
     url = fields.String()
-    kind = fields.String(**_about("A rule's kind, `recovered` or `unreachable`."))
+    kind = fields.String(metadata=about("A rule's kind, `recovered` or `unreachable`."))
     message = fields.String()
     details = fields.Function(messages.public_details, metadata={"type": "object"})
     created_at = Time()
-    delivered_at = Time(allow_none=True, **_about("Set once every channel has it."))
+    delivered_at = Time(allow_none=True, metadata=about("Set once every channel has it."))
     read_at = Time(allow_none=True)
     last_error = fields.String(allow_none=True)
     deliveries = fields.List(fields.Nested(DeliverySchema))

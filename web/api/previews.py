@@ -11,7 +11,7 @@ from probe.page import MAX_BYTES
 from probe.response import Content
 from web import auth, limits
 from web.api.entry_shapes import PreviewSchema, show_preview
-from web.api.shapes import LONGEST_WAIT, Routes, WaitArgs
+from web.api.shapes import LONGEST_WAIT, Routes, WaitArgs, about
 
 blueprint = Routes("previews", __name__, description="A preview in one call.")
 
@@ -29,7 +29,7 @@ class FetchArgs(AddressArgs, WaitArgs):
     wait = fields.Float(
         load_default=LONGEST_WAIT,
         validate=validate.Range(min=0),
-        metadata={"description": "At most 25."},
+        metadata=about("At most 25."),
     )
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -10,11 +10,20 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 from webargs.flaskparser import FlaskParser
 
-from models import Refusal, Window
+from models import Refusal, Window, iso
 
 LONGEST_WAIT = 25
 
 View = TypeVar("View", bound=Callable[..., Any])
+
+
+def about(description: str, **more: Any) -> dict[str, Any]:
+    """A field's `metadata`, for the OpenAPI file."""
+    return {"description": description, **more}
+
+
+def optional_text(description: str | None = None) -> fields.String:
+    return fields.String(allow_none=True, metadata=about(description) if description else {})
 
 
 class Parser(FlaskParser):
@@ -71,8 +80,8 @@ class Count(fields.Field[int | Literal["all"]]):
 
 
 class ErrorSchema(Schema):
-    error = fields.String(required=True, metadata={"description": "A sentence for people."})
-    code = fields.String(required=True, metadata={"description": "A stable name for programs."})
+    error = fields.String(required=True, metadata=about("A sentence for people."))
+    code = fields.String(required=True, metadata=about("A stable name for programs."))
 
 
 class ListArgs(Schema):
@@ -91,7 +100,7 @@ class WaitArgs(Schema):
     wait = fields.Float(
         load_default=0,
         validate=validate.Range(min=0),
-        metadata={"description": f"Seconds to wait for the work to end; {LONGEST_WAIT} at most."},
+        metadata=about(f"Seconds to wait for the work to end; {LONGEST_WAIT} at most."),
     )
 
     @post_load
@@ -107,11 +116,3 @@ def list_of(item: type[Schema]) -> type[Schema]:
         "total": fields.Integer(required=True),
     }
     return Schema.from_dict(parts, name=item.__name__.removesuffix("Schema") + "List")
-
-
-def iso(moment: float) -> str:
-    return (
-        datetime.fromtimestamp(moment, UTC)
-        .isoformat(timespec="milliseconds")
-        .replace("+00:00", "Z")
-    )

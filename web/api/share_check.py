@@ -9,7 +9,7 @@ from actions import entries, share_check
 from extract.platforms import Layout
 from extract.problems import Severity
 from web import addresses, auth
-from web.api.shapes import ErrorSchema, Routes, WaitArgs
+from web.api.shapes import ErrorSchema, Routes, WaitArgs, about
 
 blueprint = Routes("share check", __name__, description="How a page unfurls when it is shared.")
 
@@ -29,15 +29,15 @@ class PlatformCardSchema(Schema):
     site_name = fields.String(allow_none=True)
     title = fields.String(allow_none=True)
     description = fields.String(allow_none=True)
-    image = fields.String(allow_none=True, metadata={"description": "Its address at the source."})
-    image_copy = fields.String(allow_none=True, metadata={"description": "Our copy of it."})
+    image = fields.String(allow_none=True, metadata=about("Its address at the source."))
+    image_copy = fields.String(allow_none=True, metadata=about("Our copy of it."))
 
 
 class ShareCheckSchema(Schema):
     url = fields.String(required=True)
     problems = fields.List(fields.Nested(ShareProblemSchema), required=True)
     cards = fields.List(fields.Nested(PlatformCardSchema), required=True)
-    tags = fields.String(allow_none=True, metadata={"description": "The corrected tags, as HTML."})
+    tags = fields.String(allow_none=True, metadata=about("The corrected tags, as HTML."))
 
 
 @blueprint.get("/entries/<int:entry_id>/share-check")

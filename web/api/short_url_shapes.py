@@ -10,11 +10,7 @@ from actions.short_urls import HIGHEST_LIMIT
 from store.short_urls import Health, ShortUrl, State
 from web import short_links
 from web.api.cards import CardSchema, show_cards
-from web.api.shapes import Time
-
-
-def _about(description: str) -> dict[str, Any]:
-    return {"metadata": {"description": description}}
+from web.api.shapes import Time, about
 
 
 class ChangeSchema(Schema):
@@ -24,20 +20,22 @@ class ChangeSchema(Schema):
         allow_none=True,
         strict=True,
         validate=validate.Range(1, HIGHEST_LIMIT),
-        **_about("How many people get through. With a limit, the target is never fetched."),
+        metadata=about("How many people get through. With a limit, the target is never fetched."),
     )
     disabled = fields.Boolean()
-    fetch = fields.Boolean(**_about("If false, the target is never fetched or watched."))
-    watch = fields.Boolean(**_about("Whether the target is checked daily."))
+    fetch = fields.Boolean(metadata=about("If false, the target is never fetched or watched."))
+    watch = fields.Boolean(metadata=about("Whether the target is checked daily."))
     fallback_url = fields.String(
-        allow_none=True, **_about("Where visitors go while the target is down.")
+        allow_none=True, metadata=about("Where visitors go while the target is down.")
     )
     card = fields.Nested(CardSchema, allow_none=True)
 
 
 class NewShortUrlSchema(ChangeSchema):
     url = fields.String(required=True)
-    code = fields.String(allow_none=True, **_about("Letters, digits, - and _. Random if absent."))
+    code = fields.String(
+        allow_none=True, metadata=about("Letters, digits, - and _. Random if absent.")
+    )
 
 
 class ShortUrlSchema(ChangeSchema):
@@ -45,9 +43,11 @@ class ShortUrlSchema(ChangeSchema):
     short_url = fields.String()
     entry_id = fields.Integer()
     created_at = Time()
-    clicks = fields.Integer(**_about("People, and any imported total."))
+    clicks = fields.Integer(metadata=about("People, and any imported total."))
     last_click_at = Time(allow_none=True)
-    state = fields.Enum(State, by_value=True, **_about("`banned` means disabled by an admin."))
+    state = fields.Enum(
+        State, by_value=True, metadata=about("`banned` means disabled by an admin.")
+    )
     health = fields.Enum(Health, by_value=True)
 
 

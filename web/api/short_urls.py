@@ -11,7 +11,7 @@ from store import db, short_url_lists
 from store.short_url_lists import Filter
 from web import auth, limits, short_links
 from web.api.cards import CardSchema
-from web.api.shapes import ListArgs, Routes, WaitArgs, list_of
+from web.api.shapes import ListArgs, Routes, WaitArgs, about, list_of
 from web.api.short_url_shapes import (
     ChangeSchema,
     NewShortUrlSchema,
@@ -24,8 +24,8 @@ blueprint = Routes("short_urls", __name__, description="A public redirect to an 
 
 
 class ShortUrlListArgs(ListArgs):
-    q = fields.String(metadata={"description": "Part of the code, the target or its title."})
-    expiring = fields.Boolean(metadata={"description": "Only those expired or due in a week."})
+    q = fields.String(metadata=about("Part of the code, the target or its title."))
+    expiring = fields.Boolean(metadata=about("Only those expired or due in a week."))
     entry_id = fields.Integer()
 
 
@@ -35,7 +35,7 @@ class ExtensionSchema(Schema):
         required=True,
         allow_none=True,
         validate=validate.Range(1, short_urls.LONGEST_EXTENSION),
-        metadata={"description": "Null lifts the expiry."},
+        metadata=about("Null lifts the expiry."),
     )
 
 
@@ -48,7 +48,7 @@ class QrArgs(Schema):
     scale = fields.Integer(
         load_default=short_links.QR_SCALE,
         validate=validate.Range(1, 40),
-        metadata={"description": "Pixels a module."},
+        metadata=about("Pixels a module."),
     )
 
 

@@ -9,19 +9,16 @@ from marshmallow import Schema, ValidationError, fields, post_load, validate
 
 from actions.posted_clicks import Posted
 from clicks import days
+from models import DAY
 from runtime import cpu
 from store.clicks import BOT, PERSON, PREVIEW
 from store.tallies import DIMENSIONS
-from web.api.shapes import ListArgs, Time
+from web.api.shapes import ListArgs, Time, about
 
 MOST_POSTED = 10_000
 LONGEST_ID = 200
 EARLIEST_CLICK = datetime(1980, 1, 1, tzinfo=UTC).timestamp()  # Before, some zones were odder.
-CLOCK_ERROR = 86400
-
-
-def _about(text: str) -> dict[str, str]:
-    return {"description": text}
+CLOCK_ERROR = DAY
 
 
 class Zone(fields.String):
@@ -31,10 +28,10 @@ class Zone(fields.String):
 
 
 class PeriodArgs(Schema):
-    first = fields.Date(data_key="from", load_default=None, metadata=_about("The first day."))
-    last = fields.Date(data_key="to", load_default=None, metadata=_about("The last day."))
+    first = fields.Date(data_key="from", load_default=None, metadata=about("The first day."))
+    last = fields.Date(data_key="to", load_default=None, metadata=about("The last day."))
     tz = Zone(
-        load_default=lambda: days.zone("UTC"), metadata=_about("An IANA time zone; by default UTC.")
+        load_default=lambda: days.zone("UTC"), metadata=about("An IANA time zone; by default UTC.")
     )
 
 
@@ -42,7 +39,7 @@ class StatsArgs(PeriodArgs):
     top = fields.Integer(
         load_default=100,
         validate=validate.Range(1, 10_000),
-        metadata=_about("The most values in each ranked list."),
+        metadata=about("The most values in each ranked list."),
     )
 
 
@@ -54,7 +51,7 @@ class ClickArgs(PeriodArgs, ListArgs):
     format = fields.String(
         load_default="json",
         validate=validate.OneOf(("json", "csv")),
-        metadata=_about("CSV has every click of the range, oldest first."),
+        metadata=about("CSV has every click of the range, oldest first."),
     )
 
 
@@ -78,8 +75,8 @@ class TotalsSchema(Schema):
     first = fields.Date(data_key="from")
     last = fields.Date(data_key="to")
     tz = fields.String()
-    clicks = fields.Integer(metadata=_about("People, and any imported total."))
-    imported = fields.Integer(metadata=_about("The part of `clicks` that has no dates."))
+    clicks = fields.Integer(metadata=about("People, and any imported total."))
+    imported = fields.Integer(metadata=about("The part of `clicks` that has no dates."))
     unique = fields.Integer()
     bots = fields.Integer()
     previews = fields.Integer()
@@ -95,14 +92,14 @@ class WeekSchema(Schema):
     code = fields.String()
     short_url = fields.String()
     url = fields.String()
-    clicks = fields.Integer(metadata=_about("Of all time."))
+    clicks = fields.Integer(metadata=about("Of all time."))
     days = fields.List(fields.Nested(DayOfClicksSchema))
 
 
 OverallSchema = StatsSchema.from_dict(
     {
-        "short_urls": fields.List(fields.Nested(WeekSchema), metadata=_about("Newest first.")),
-        "total": fields.Integer(metadata=_about("How many short URLs there are.")),
+        "short_urls": fields.List(fields.Nested(WeekSchema), metadata=about("Newest first.")),
+        "total": fields.Integer(metadata=about("How many short URLs there are.")),
     },
     name="OverallStats",
 )
@@ -113,7 +110,7 @@ class ClickSchema(Schema):
     code = fields.String()
     kind = fields.String(validate=validate.OneOf((PERSON, BOT, PREVIEW)))
     unique = fields.Boolean()
-    ip = fields.String(allow_none=True, metadata=_about("Truncated, unless set otherwise."))
+    ip = fields.String(allow_none=True, metadata=about("Truncated, unless set otherwise."))
     country = fields.String(allow_none=True)
     city = fields.String(allow_none=True)
     user_agent = fields.String(allow_none=True)
@@ -147,12 +144,12 @@ def _address(text: str) -> None:
 
 
 class PostedClickSchema(Schema):
-    id = ClickId(allow_none=True, metadata=_about("A click whose id is known is ignored."))
+    id = ClickId(allow_none=True, metadata=about("A click whose id is known is ignored."))
     at = Time(load_default=time.time, validate=_plausible)
     ip = fields.String(allow_none=True, validate=_address)
-    user_agent = fields.String(allow_none=True, metadata=_about("Without one, it is a person's."))
+    user_agent = fields.String(allow_none=True, metadata=about("Without one, it is a person's."))
     referrer = fields.String(allow_none=True)
-    query = fields.String(allow_none=True, metadata=_about("The query string, for UTM values."))
+    query = fields.String(allow_none=True, metadata=about("The query string, for UTM values."))
 
     @post_load
     def _posted(self, click: dict[str, Any], **_: Any) -> Posted:
@@ -172,4 +169,4 @@ class PostingSchema(Schema):
 
 class PostedSchema(Schema):
     added = fields.Integer()
-    ignored = fields.Integer(metadata=_about("Those whose id was known."))
+    ignored = fields.Integer(metadata=about("Those whose id was known."))

@@ -11,7 +11,7 @@ from exchange import files
 from exchange.records import DATE_ORDERS, Options
 from web import auth, filters, transfer
 from web.api.bulk import RowErrorSchema
-from web.api.shapes import Routes
+from web.api.shapes import Routes, about
 
 blueprint = Routes("transfer", __name__, description="Import and export.")
 
@@ -22,7 +22,7 @@ class ExportArgs(filters.FilterSchema):
     format = fields.String(load_default="json", validate=validate.OneOf(list(files.CONTENT_TYPES)))
     ids = fields.List(
         DelimitedList(fields.Integer()),
-        metadata={"description": "Instead of filters, with commas between."},
+        metadata=about("Instead of filters, with commas between."),
     )
 
 
@@ -30,25 +30,25 @@ class ImportArgs(Schema):
     dry_run = fields.Boolean(load_default=False, truthy={*fields.Boolean.truthy, ""})
     encoding = fields.String(
         validate=validate.OneOf(list(files.ENCODINGS)),
-        metadata={"description": "For a file without a byte-order mark; UTF-8 by default."},
+        metadata=about("For a file without a byte-order mark; UTF-8 by default."),
     )
     dates = fields.String(
         validate=validate.OneOf(DATE_ORDERS),
-        metadata={"description": "How to read 01/02/2024, if no date in the file tells."},
+        metadata=about("How to read 01/02/2024, if no date in the file tells."),
     )
-    folders = fields.Boolean(metadata={"description": "Turn a bookmark's folders into tags."})
+    folders = fields.Boolean(metadata=about("Turn a bookmark's folders into tags."))
 
 
 class ImportReportSchema(Schema):
     dry_run = fields.Boolean()
-    imported = fields.Integer(metadata={"description": "Rows that add an entry or a short URL."})
-    skipped = fields.Integer(metadata={"description": "Rows that are there already."})
-    failed = fields.Integer(metadata={"description": "Rows left out for an error."})
-    entries = fields.Integer(metadata={"description": "New entries."})
-    short_urls = fields.Integer(metadata={"description": "New short URLs."})
+    imported = fields.Integer(metadata=about("Rows that add an entry or a short URL."))
+    skipped = fields.Integer(metadata=about("Rows that are there already."))
+    failed = fields.Integer(metadata=about("Rows left out for an error."))
+    entries = fields.Integer(metadata=about("New entries."))
+    short_urls = fields.Integer(metadata=about("New short URLs."))
     errors = fields.List(
         fields.Nested(RowErrorSchema),
-        metadata={"description": f"The first {import_plan.MOST_ERRORS:,}."},
+        metadata=about(f"The first {import_plan.MOST_ERRORS:,}."),
     )
 
 
