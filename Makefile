@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder
 BENCHES ?= $(filter-out __init__ harness,$(basename $(notdir $(wildcard bench/*.py))))
 
 .PHONY: run test lint format coverage bench wheel-check
@@ -8,7 +9,7 @@ run: .venv/.run
 	$(BIN)/python . serve
 
 test: .venv/.dev
-	$(BIN)/pytest -n 4 --dist loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check
@@ -21,7 +22,7 @@ format: .venv/.dev
 	$(BIN)/ruff format
 
 coverage: .venv/.dev
-	$(BIN)/pytest -n 4 --dist loadfile --cov --cov-report=term:skip-covered --cov-report=html
+	$(PYTEST) --cov --cov-report=term:skip-covered --cov-report=html
 
 bench: .venv/.dev .venv/.bench
 	for name in $(BENCHES); do $(BIN)/python -m bench.$$name || exit; done

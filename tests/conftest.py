@@ -1,14 +1,15 @@
 """The cast and the stages: an instance in this process, the real server, a site and a browser."""
 
+import gc
 import os
 import shutil
-from functools import partial
+from contextlib import closing
+from functools import cache, partial
 
 import pytest
 from flask.testing import FlaskClient
 from gevent.lock import Semaphore
 from hypothesis import settings as hypothesis_settings
-from jinja2 import FileSystemBytecodeCache
 from werkzeug.security import generate_password_hash
 
 import jobs
@@ -17,9 +18,11 @@ from actions import accounts, credentials
 from app import create_app
 from probe import browser as renderer
 from probe import client
-from store import db
-from tests.support.server import PASSWORD, Server
+from store import db, schema
+from tests.support.monitoring import Clock
+from tests.support.server import PASSWORD, Api, Server
 from tests.support.site import Site
+from web import front
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -27,6 +30,14 @@ hypothesis_settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Count a skipped test as a failure.")
+
+
+def pytest_collection_modifyitems(items):
+    """Start with the files that run a browser or a server, so that none is left to run alone."""
+    slow = {"chromium", "start_server", "dyno"}
+    first = {item.path for item in items if slow.intersection(item.fixturenames)}
+    items.sort(key=lambda item: item.path not in first)
+    gc.freeze()  # All that the tests import stays, so collections need not walk it.
 
 
 @pytest.hookimpl(wrapper=True)
@@ -59,9 +70,19 @@ def configure(monkeypatch):
     client.shared.cache_clear()
 
 
+@pytest.fixture(scope="session")
+def empty_data(tmp_path_factory):
+    """A data folder to copy, which is much quicker than migrating a new one."""
+    folder = tmp_path_factory.mktemp("empty")
+    with closing(db.connect(folder / "linkloupe.db")) as connection:
+        schema.migrate(connection)
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def instance(tmp_path, monkeypatch, configure):
+def instance(tmp_path, monkeypatch, configure, empty_data):
     """Each test has an empty instance of its own, which opens its database on first use."""
+    shutil.copytree(empty_data, tmp_path / "instance")
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith(settings.PREFIX)]:
         monkeypatch.delenv(name)
@@ -86,17 +107,22 @@ def run_jobs():
     return run
 
 
-@pytest.fixture(scope="session")
-def compiled_templates(tmp_path_factory):
-    return FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
+@cache
+def _routes_and_templates():
+    built = create_app()
+    built.testing = True
+    del built.wsgi_app
+    return built
 
 
 @pytest.fixture
-def app(compiled_templates):
-    built = create_app()
-    built.jinja_env.bytecode_cache = compiled_templates
-    built.testing = True
-    return built
+def app(monkeypatch):
+    """Built once. What it remembers between requests, rates and targets, is new for each test."""
+    built = _routes_and_templates()
+    monkeypatch.setattr(built, "extensions", dict(built.extensions))
+    front.install(built)
+    yield built
+    del built.wsgi_app
 
 
 @pytest.fixture
@@ -107,6 +133,11 @@ def owner():
 @pytest.fixture
 def stranger():
     return accounts.create("stranger", PASSWORD)
+
+
+@pytest.fixture
+def clock(owner):
+    return Clock(owner)
 
 
 @pytest.fixture
@@ -127,12 +158,13 @@ def web(client_of, owner):
 
 
 @pytest.fixture
-def start_server(tmp_path):
+def start_server(tmp_path, empty_data):
     """Start the real server with some settings: `start_server(page_timeout=1)`."""
     started = []
 
     def start(**values):
         started.append(Server(tmp_path / f"server-{len(started)}", **values))
+        shutil.copytree(empty_data, started[-1].folder / "data")
         return started[-1].start()
 
     yield start
@@ -146,9 +178,25 @@ def server(start_server):
 
 
 @pytest.fixture
-def api(server):
+def api_of(configure):
+    """`Server.add_user` without the start-up of two commands and the slow hash."""
+
+    def add_user(server, name="admin", admin=True):
+        ours = settings.get().data_dir
+        db.close()
+        configure(data_dir=server.folder / "data")
+        _, key = accounts.add_key(accounts.create(name, PASSWORD, admin=admin))
+        db.close()
+        configure(data_dir=ours)
+        return Api(server.origin, key)
+
+    return add_user
+
+
+@pytest.fixture
+def api(api_of, server):
     """An API session of the real server's admin."""
-    return server.add_user()
+    return api_of(server)
 
 
 @pytest.fixture(scope="session")

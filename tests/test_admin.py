@@ -16,7 +16,7 @@ def shorten(client, code):
 def test_accounts_are_listed_and_searched_without_secrets(web, stranger):
     listed = web.get("/api/v1/users").json
     assert [user["name"] for user in listed["items"]] == ["owner", "stranger"]
-    assert stranger.session_token not in str(listed) and "scrypt" not in str(listed)
+    assert stranger.session_token not in str(listed) and "pbkdf2" not in str(listed)
     assert web.get("/api/v1/users?q=RANG").json["total"] == 1
     assert web.get("/api/v1/users?q=%").json["total"] == 0
 

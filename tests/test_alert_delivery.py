@@ -8,15 +8,10 @@ import trustme
 from aiosmtpd.smtp import AuthResult
 
 from store import db
-from tests.support.monitoring import ORIGIN, Clock, mail_server
+from tests.support.monitoring import ORIGIN, mail_server
 from tests.support.site import Reply, html
 
 AT_ONCE = {"kind": "down", "failures": 1}
-
-
-@pytest.fixture
-def clock(owner):
-    return Clock(owner)
 
 
 def posts(site):

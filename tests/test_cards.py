@@ -14,11 +14,11 @@ from playwright.sync_api import expect
 import parsing
 from actions import cards
 from store import db
+from tests.support.clicks import BROWSER, PERSON
 from tests.support.site import Reply, html, picture
 from web import crawlers
 
 CRAWLER = {"User-Agent": "facebookexternalhit/1.1"}
-CHROME = "Mozilla/5.0 (Linux; Android 14) AppleWebKit/537.36 Chrome/140.0 Mobile Safari/537.36"
 ADDRESS = "/api/v1/short-urls/promo"
 
 
@@ -71,7 +71,7 @@ TEAL, RED = (0, 1, 1), (2, 0, 0)
         ("http.rb/5.1.1 (Mastodon/4.2.0; +https://social.example/)", True),
         ("Mozilla/5.0 (compatible; Bluesky Cardyb/1.1)", True),
         ("Mozilla/5.0 (compatible; Googlebot/2.1)", True),
-        *((f"{CHROME} {app}", False) for app in ("[LinkedInApp]", "Twitter", "Slack/4.3", "FBAN")),
+        *((f"{BROWSER} {app}", False) for app in ("[LinkedInApp]", "Twitter", "Slack/4.3", "FBAN")),
         ("curl/8.5.0", False),
     ],
 )
@@ -89,7 +89,7 @@ def test_a_crawler_gets_the_card_and_a_person_the_redirect(app, site, shorten, c
     assert "no-store" in served.headers["Cache-Control"]
     assert served.headers["Content-Security-Policy"].startswith("sandbox")
     assert "utm_source" not in crawl().text
-    assert app.test_client().get("/promo", headers={"User-Agent": CHROME}).status_code == 302
+    assert app.test_client().get("/promo", headers=PERSON).status_code == 302
 
 
 def test_hits_on_a_ready_card_cause_no_fetch(site, shorten, crawl, run_jobs):

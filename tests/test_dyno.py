@@ -10,25 +10,30 @@ from pathlib import Path
 
 import pytest
 import requests
-from moto.server import ThreadedMotoServer
 
+from tests.support.clicks import PERSON
 from tests.support.server import PASSWORD, ROOT, Api, Server, eventually, free_port
 
 # Tests listen on loopback alone.
 WEB = re.search(r"web: (.*)", (ROOT / "Procfile").read_text())[1].replace("0.0.0.0", "127.0.0.1")
 COMMAND = ["sh", "-c", f"exec {WEB}"]
-PERSON = {"User-Agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"}
+
+
+@pytest.fixture(scope="module")
+def endpoint():
+    from moto.server import ThreadedMotoServer  # Slow, so only the worker that needs it loads it.
+
+    s3 = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    s3.start()
+    yield f"http://127.0.0.1:{s3.get_host_and_port()[1]}"
+    s3.stop()
 
 
 @pytest.fixture
-def replica_url():
-    s3 = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    s3.start()
-    endpoint = f"http://127.0.0.1:{s3.get_host_and_port()[1]}"
+def replica_url(endpoint):
     bucket = f"bucket-{time.monotonic_ns()}"
     requests.put(f"{endpoint}/{bucket}").raise_for_status()
-    yield f"s3://{bucket}/linkloupe?endpoint={endpoint}&region=us-east-1&forcePathStyle=true"
-    s3.stop()
+    return f"s3://{bucket}/linkloupe?endpoint={endpoint}&region=us-east-1&forcePathStyle=true"
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 import pytest
 from lxml import etree
 
+from tests.support.clicks import BROWSER
 from tests.support.monitoring import Clock, mail_server
 from tests.support.routes import CODE, calls
 from tests.support.site import Reply, html
@@ -70,7 +71,7 @@ def text(request, web, app, site, owner, run_jobs, mailbox):
     query = urlencode(dict.fromkeys(("utm_source", "utm_medium", "utm_campaign"), text))
     click = {"user_agent": text, "referrer": text, "query": query}
     post(f"short-urls/{CODE}/clicks", clicks=[click, click | {"user_agent": None}])
-    agent = f"{one_line} Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
+    agent = f"{one_line} {BROWSER}"
     app.test_client().get(f"/{CODE}?{query}", headers={"User-Agent": agent, "Referer": one_line})
 
     clock = Clock(replace(owner, email="owner@example.com"))

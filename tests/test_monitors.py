@@ -6,16 +6,11 @@ from actions import monitors as actions
 from models import Window
 from monitors import runs
 from store import db, links, monitor_history, monitors
-from tests.support.monitoring import ORIGIN, Clock
+from tests.support.monitoring import ORIGIN
 from tests.support.site import Reply, Site, html, picture
 
 GONE = Reply("Gone", 404)
 SOFT_404 = html("404 Not Found", body="<h1>Page not found</h1>")
-
-
-@pytest.fixture
-def clock(owner):
-    return Clock(owner)
 
 
 def state(monitor_id):

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from actions import admin, credentials
+from actions import admin
 from tests.support.people import refusal, sign_in, signed_in, visitor
 from tests.support.server import PASSWORD
 
@@ -13,11 +13,6 @@ def wait(monkeypatch):
     now = [time.time()]
     monkeypatch.setattr(time, "time", lambda: now[0])
     return lambda seconds: now.append(now.pop() + seconds)
-
-
-@pytest.fixture
-def quick_hash(monkeypatch):
-    monkeypatch.setattr(credentials, "matches", lambda hashed, typed: typed == PASSWORD)
 
 
 def submit(client):
@@ -46,7 +41,7 @@ def test_statistics_have_a_rate_of_their_own_which_pages_do_not_use(stranger, cl
     assert submit(client).status_code == 202
 
 
-@pytest.mark.usefixtures("quick_hash", "wait")
+@pytest.mark.usefixtures("wait")
 def test_sign_in_counts_by_address_across_names_and_routes(app, owner):
     client = visitor(app)
     assert {sign_in(client, f"user{n}", "wrong").status_code for n in range(10)} == {401}
@@ -56,13 +51,12 @@ def test_sign_in_counts_by_address_across_names_and_routes(app, owner):
     assert sign_in(visitor(app, "192.0.2.2"), "owner").status_code == 303
 
 
-@pytest.mark.usefixtures("quick_hash", "wait")
+@pytest.mark.usefixtures("wait")
 def test_one_ipv6_network_is_one_address(app):
     answers = [sign_in(visitor(app, f"2001:db8::{n}"), f"user{n}", "no") for n in range(11)]
     assert [answer.status_code for answer in answers] == [401] * 10 + [429]
 
 
-@pytest.mark.usefixtures("quick_hash")
 @pytest.mark.parametrize("name", ["owner", "nobody"])
 def test_waits_grow_after_repeated_failures_and_lock_nobody_else_out(app, owner, wait, name):
     guesser, waits = visitor(app), []
@@ -76,7 +70,6 @@ def test_waits_grow_after_repeated_failures_and_lock_nobody_else_out(app, owner,
     assert waits == [60, 120, 240, 480, 960, 1920, 3600, 3600]
 
 
-@pytest.mark.usefixtures("quick_hash")
 def test_a_success_forgets_the_failures(app, owner, wait):
     client = visitor(app)
     for _ in range(2):
@@ -85,7 +78,7 @@ def test_a_success_forgets_the_failures(app, owner, wait):
         wait(61)
 
 
-@pytest.mark.usefixtures("quick_hash", "wait")
+@pytest.mark.usefixtures("wait")
 def test_guessing_the_password_from_inside_a_session_is_limited_too(app, owner):
     client = signed_in(app, "owner")
     answers = [client.post("/app/account/delete", data={"password": "no"}) for _ in range(10)]

@@ -17,14 +17,11 @@ from clicks import filing, recorder
 from probe.client import USER_AGENT
 from store import db
 from store import short_urls as stored
+from tests.support.clicks import BROWSER, PERSON
 from tests.support.server import eventually
 from web.api.shapes import iso
 
 TARGET = "http://127.0.0.1:9/secret"
-CHROME = (
-    "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) "
-    "Chrome/140.0.0.0 Safari/537.36"
-)
 IN_APP = (
     "Mozilla/5.0 (iPhone; CPU iPhone OS 17_5 like Mac OS X) AppleWebKit/605.1.15 "
     "(KHTML, like Gecko) Mobile/15E148 "
@@ -56,7 +53,7 @@ def visit(app):
         return app.test_client().open(
             path,
             method=method,
-            headers={"User-Agent": CHROME, **(headers or {})},
+            headers=PERSON | (headers or {}),
             environ_overrides={"QUERY_STRING": query},
         )
 
@@ -78,7 +75,7 @@ def stored_clicks():
 
 
 def ask_server(connection, path):
-    connection.request("GET", path, headers={"User-Agent": CHROME})
+    connection.request("GET", path, headers=PERSON)
     answer = connection.getresponse()
     answer.read()
     return answer
@@ -158,7 +155,7 @@ def test_a_short_url_expires_while_it_is_cached(shorten, visit, monkeypatch):
     shorten(expires_at=until)
     assert visit().status_code == 302
     monkeypatch.setattr(time, "time", lambda: until)
-    for agent in (CHROME, "Twitterbot/1.0"):
+    for agent in (BROWSER, "Twitterbot/1.0"):
         gone = visit(headers={"User-Agent": agent})
         assert (gone.status_code, gone.mimetype) == (410, "text/html")
         assert "has expired" in gone.text
@@ -228,7 +225,7 @@ def test_forwarded_addresses_count_only_as_far_as_proxies_are_trusted(
 ):
     configure(trusted_proxies=hops)
     shorten()
-    headers = {"User-Agent": CHROME, "X-Forwarded-For": "10.0.1.1, 10.0.2.1, 10.0.3.1"}
+    headers = PERSON | {"X-Forwarded-For": "10.0.1.1, 10.0.2.1, 10.0.3.1"}
     create_app().test_client().get("/promo", headers=headers)
     assert db.column("SELECT address FROM clicks") == [seen]
 

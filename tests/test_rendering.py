@@ -66,12 +66,6 @@ def warm(chromium):
     process.stop()
 
 
-@pytest.fixture(autouse=True)
-def stop_browser():
-    yield
-    browser.stop()
-
-
 @pytest.mark.parametrize(
     ("source", "wanted"),
     [

@@ -51,8 +51,8 @@ def test_unfinished_entries_finish_after_a_kill(server, api, site):
     assert {api.get(f"entries/{n}?wait=25").json()["status"] for n in ids} == {"ready"}
 
 
-def test_the_socket_tells_only_the_owner_and_does_not_delay_a_stop(server, api, site):
-    mine, theirs = listen(server, api), listen(server, server.add_user("other", admin=False))
+def test_the_socket_tells_only_the_owner_and_does_not_delay_a_stop(server, api, api_of, site):
+    mine, theirs = listen(server, api), listen(server, api_of(server, "other", admin=False))
     api.post("entries", json={"url": site.article()})
     event = eventually(lambda: [e for e in json.loads(mine.recv()) if "toast" in e])[0]
     assert (event["topic"], event["status"]) == ("entry:1", "ready")

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from pyquery import PyQuery
 
 from actions import statistics
-from tests.support.clicks import BROWSER, add_short_url, click_on, store
+from tests.support.clicks import BROWSER, PERSON, add_short_url, click_on, store
 
 PROMO = "/api/v1/short-urls/promo"
 HOSTILE = '=1+1<img src=x onerror="alert(1)">'
@@ -181,7 +181,7 @@ def test_a_visit_arrives_live_and_can_be_read_by_keyboard_and_exported(server, a
     page.goto(server.url("/app/short-urls/1"))
     page.locator("#recent-clicks").get_by_role("link", name="Statistics").click()
     page.wait_for_selector("html[data-connected] #report")
-    headers = {"User-Agent": BROWSER, "Referer": "https://news.example/"}
+    headers = PERSON | {"Referer": "https://news.example/"}
     requests.get(server.url("/promo"), headers=headers, allow_redirects=False)
     expect(page.locator("#latest")).to_contain_text("Firefox on Linux")
     expect(page.locator("#by-referrer")).to_contain_text("news.example")
@@ -197,7 +197,6 @@ def test_a_visit_arrives_live_and_can_be_read_by_keyboard_and_exported(server, a
 
 def test_posted_people_use_up_a_click_limit(web, owner):
     add_short_url(owner, "promo", max_clicks=2)
-    visit = {"headers": {"User-Agent": BROWSER}}
-    assert web.get("/promo", **visit).status_code == 302
+    assert web.get("/promo", headers=PERSON).status_code == 302
     post(web, {})
-    assert web.get("/promo", **visit).status_code == 410
+    assert web.get("/promo", headers=PERSON).status_code == 410

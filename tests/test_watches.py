@@ -3,16 +3,11 @@ import pytest
 from actions import monitors, short_urls
 from models import Refusal, Window
 from store import db
-from tests.support.monitoring import Clock
+from tests.support.clicks import BROWSER
 from tests.support.site import Reply, html
 
 DAY = 86400
 GONE = Reply("Gone", 410)
-
-
-@pytest.fixture
-def clock(owner):
-    return Clock(owner)
 
 
 @pytest.fixture
@@ -99,7 +94,7 @@ def test_broken_targets_are_ranked_by_recent_clicks(clock, web, site, shorten, o
     site["/few"] = site["/many"] = GONE
     clock.advance(120), clock.advance(300)
     db.run("UPDATE short_urls SET clicks = 1000 WHERE code = ?", [codes[0]])
-    click = {"ip": "192.0.2.1", "user_agent": "Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0"}
+    click = {"ip": "192.0.2.1", "user_agent": BROWSER}
     at = web.get(f"/api/v1/short-urls/{codes[1]}").json["created_at"]
     web.post(
         f"/api/v1/short-urls/{codes[1]}/clicks", json={"clicks": [click | {"id": "1", "at": at}]}

@@ -34,13 +34,13 @@ def submit(api, url):
     return api.post("entries", json={"url": url, "check": 0}).json()["id"]
 
 
-def test_a_worker_finds_what_the_server_would(redis, start_server, site):
+def test_a_worker_finds_what_the_server_would(redis, start_server, api_of, site):
     alone, fed = start_server(), start_server(**redis.settings, allow_networks="")
     fed.env["LINKLOUPE_ALLOW_NETWORKS"] = "127.0.0.0/8"  # For its worker only.
     redis.add_worker(fed)
     url = site.article(body='<a href="/next">Next</a>')
     found = []
-    for api in (alone.add_user(), fed.add_user()):
+    for api in map(api_of, (alone, fed)):
         entry = finished(api, submit(api, url))
         image = requests.get(entry["preview"]["images"][0]["url"]).content
         links = api.get("entries/1/links").json()
@@ -49,12 +49,12 @@ def test_a_worker_finds_what_the_server_would(redis, start_server, site):
     assert found[0] == found[1]
 
 
-def test_a_server_with_no_browser_renders_on_a_worker(redis, start_server, site, chromium):
+def test_a_server_with_no_browser_renders_on_a_worker(redis, start_server, api_of, site, chromium):
     server = start_server(**redis.settings, chromium_path="/no/browser/here")
     del server.env["LINKLOUPE_CHROMIUM_PATH"]  # Its worker finds the one on PATH.
     redis.add_worker(server)
     site["/app"] = "<body><script>document.title = document.body.textContent = 'Built'</script>"
-    api = server.add_user()
+    api = api_of(server)
     assert finished(api, submit(api, site.url("/app")))["preview"]["title"] == "Built"
     rules = [{"kind": "selector", "css": "title", "test": "changed"}]
     api.post("monitors", json={"url": site.url("/app"), "every": 3600, "rules": rules})
@@ -62,9 +62,11 @@ def test_a_server_with_no_browser_renders_on_a_worker(redis, start_server, site,
     assert "Built" in api.get("monitors/1/values").text
 
 
-def test_no_entry_is_lost_to_a_killed_worker_or_a_restarted_redis(redis, start_server, site):
+def test_no_entry_is_lost_to_a_killed_worker_or_a_restarted_redis(
+    redis, start_server, api_of, site
+):
     server = start_server(**redis.settings)
-    api, gate = server.add_user(), threading.Event()
+    api, gate = api_of(server), threading.Event()
     code = api.post("short-urls", json={"url": site.url(), "fetch": False}).json()["code"]
     site["/page"] = Reply(html("Not lost"), gate=gate)
     doomed = redis.add_worker(server)
@@ -82,9 +84,9 @@ def test_no_entry_is_lost_to_a_killed_worker_or_a_restarted_redis(redis, start_s
     assert [finished(api, n)["preview"]["title"] for n in (first, second)] == ["Not lost"] * 2
 
 
-def test_messages_are_signed_json_and_others_are_ignored(redis, start_server, site):
+def test_messages_are_signed_json_and_others_are_ignored(redis, start_server, api_of, site):
     server = start_server(**redis.settings)
-    api, store = server.add_user(), Client.from_url(redis.url)
+    api, store = api_of(server), Client.from_url(redis.url)
     redis.add_worker(server).kill()
     submit(api, site.article())
     order = eventually(lambda: store.lindex("huey.redis.linkloupe_orders", 0))

@@ -9,6 +9,7 @@ from store.clicks import Click
 from store.short_urls import ShortUrl
 
 BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
+PERSON = {"User-Agent": BROWSER}
 _PLAIN = Click(0, 0, "person", 1, *[""] * 12)
 
 

@@ -15,10 +15,9 @@ import jobs
 from actions import entries, previews
 from models import Refusal, Render
 from store import backups, db, retention
+from tests.support.clicks import PERSON
 from tests.support.server import PASSWORD, eventually
 from tests.support.site import picture
-
-PERSON = {"User-Agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"}
 
 
 def shorten(api, url):
@@ -33,8 +32,11 @@ def test_a_backup_made_under_load_restores_and_what_it_replaces_is_kept(server, 
             requests.get(server.url(f"/{first}"), headers=PERSON, allow_redirects=False)
     assert backing_up.result().returncode == 0
     second = shorten(api, site.url("/after")).json()["code"]
-    for command in (["restore", "copy.db"], ["serve", "--port", "0"]):
-        assert "A server is running" in server.run(*command).stderr
+    with ThreadPoolExecutor(2) as pool:  # Each waits some seconds for the folder.
+        rivals = [
+            pool.submit(server.run, *line.split()) for line in ("restore copy.db", "serve --port 0")
+        ]
+    assert all("A server is running" in rival.result().stderr for rival in rivals)
 
     server.kill()
     kept = server.run("restore", "copy.db").stdout.partition("kept as ")[2].rstrip(".\n")
@@ -77,9 +79,9 @@ def test_health_fails_without_a_job_runner(web):
     assert (answer.status_code, answer.json["error"]) == (503, "The job runner has stopped.")
 
 
-def test_a_full_disk_gives_clear_errors_while_redirects_go_on(start_server, site):
+def test_a_full_disk_gives_clear_errors_while_redirects_go_on(start_server, api_of, site):
     server = start_server(log_level="DEBUG")
-    api = server.add_user()
+    api = api_of(server)
     code = shorten(api, site.url("/target")).json()["code"]
     worker = psutil.Process(server.process.pid).children()[0]
     worker.rlimit(resource.RLIMIT_FSIZE, (20_000, resource.RLIM_INFINITY))  # Room for the log only.
