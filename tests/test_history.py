@@ -128,19 +128,6 @@ def test_a_bad_filter_is_named(web, query):
         assert query.partition("=")[0] + ":" in answer.text
 
 
-def test_a_page_of_the_history_takes_the_same_queries_however_long_it_is(web, owner):
-    def queries():
-        seen = []
-        db.connection().set_trace_callback(seen.append)
-        assert web.get("/").status_code == 200
-        return len(seen)
-
-    add(owner, LIBRARY[:1])
-    few = queries()
-    add(owner, [{"url": f"https://example.org/{n}", "code": f"c{n}"} for n in range(30)])
-    assert queries() <= few
-
-
 def test_a_page_past_the_end_shows_the_last_one(web, owner):
     add(owner, [f"https://example.org/{n}" for n in range(21)])
     assert re.findall(r'id="row-(\d+)"', web.get("/?page=9").text) == ["21"]

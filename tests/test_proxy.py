@@ -18,9 +18,7 @@ def nginx():
     return shutil.which("nginx") or shutil.which("/usr/sbin/nginx") or pytest.skip("No nginx")
 
 
-def test_pages_short_urls_and_the_socket_work_behind_nginx(
-    nginx, start_server, api_of, site, tmp_path
-):
+def test_pages_redirects_and_the_socket_pass_nginx(nginx, start_server, api_of, site, tmp_path):
     server, port, authority = start_server(trusted_proxies=1), free_port(), trustme.CA()
     authority.cert_pem.write_to_path(ca := str(tmp_path / "ca.pem"))
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "pem")

@@ -62,9 +62,7 @@ def test_a_server_with_no_browser_renders_on_a_worker(redis, start_server, api_o
     assert "Built" in api.get("monitors/1/values").text
 
 
-def test_no_entry_is_lost_to_a_killed_worker_or_a_restarted_redis(
-    redis, start_server, api_of, site
-):
+def test_a_killed_worker_or_a_restarted_redis_loses_no_entry(redis, start_server, api_of, site):
     server = start_server(**redis.settings)
     api, gate = api_of(server), threading.Event()
     code = api.post("short-urls", json={"url": site.url(), "fetch": False}).json()["code"]

@@ -1,0 +1,32 @@
+"""A command imports only what it uses, which is most of what keeps it quick."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.server import ROOT
+
+SERVER = "actions app clicks flask gunicorn huey jinja2 jobs monitors redis sqlite_utils store web"
+ON_DEMAND = "apprise playwright pypdf"
+FETCHING = "extract gevent lxml parsing PIL probe requests"
+
+
+def loaded_by(*arguments):
+    command = [sys.executable, "-X", "importtime", ROOT, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return set(re.findall(r"^import time:.*\| +(\w+)", done.stderr, re.M))
+
+
+def test_help_loads_neither_the_server_nor_the_fetcher():
+    loaded = loaded_by("--help")
+    assert "click" in loaded
+    assert not loaded.intersection(f"{SERVER} {ON_DEMAND} {FETCHING}".split())
+
+
+@pytest.mark.parametrize("command", ["inspect", "check"])
+def test_a_command_that_needs_no_server_loads_none_of_it(site, command):
+    loaded = loaded_by(command, site.article())
+    assert "probe" in loaded
+    assert not loaded.intersection(f"{SERVER} {ON_DEMAND}".split())
