@@ -50,9 +50,15 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture
 def site():
-    served = Site()
-    yield served
-    served.close()
+    with closing(Site()) as served:
+        yield served
+
+
+@pytest.fixture
+def other_site():
+    """On a second loopback address, which is another host to the guard and to the crawl."""
+    with closing(Site("127.0.0.2")) as served:
+        yield served
 
 
 @pytest.fixture
@@ -214,7 +220,9 @@ def browser(chromium):
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*, EXCLUDE localhost"
-        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
+        # Or each new context starts a renderer for its address bar, which triples its cost.
+        no_popups = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup"
+        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback, no_popups])
 
 
 @pytest.fixture

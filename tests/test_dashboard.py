@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from pyquery import PyQuery
 
 from actions import accounts
-from models import Render
+from models import DAY, Render
 from store import db, entries, snapshots
 from tests.support.clicks import add_short_url, click_on, store
 from tests.support.server import PASSWORD
@@ -75,7 +75,7 @@ def test_popular_domains_follow_the_history(web, owner):
     ids = [
         fetched(owner, f"https://{url}") for url in ("a.example/1", "www.a.example/2", "b.example/")
     ]
-    db.update("entries", ids[0], submitted_at=time.time() - 90 * 86400)
+    db.update("entries", ids[0], submitted_at=time.time() - 90 * DAY)
     assert dashboard(web, **{"from": "2020-01-01"})["domains"] == {"a.example": 2, "b.example": 1}
     assert dashboard(web)["domains"] == {"a.example": 1, "b.example": 1}
     page = PyQuery(web.get("/app/dashboard").text, parser="html")

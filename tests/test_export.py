@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from actions import accounts, cards, short_urls
-from store import db
+from store import click_totals, db
 from store import short_urls as stored
 from tests.support.site import picture
 
@@ -20,7 +20,7 @@ def filled(web, owner, site, run_jobs):
     web.post("/api/v1/entries", json=body)
     options = {"expires_at": 4e9, "fallback_url": site.url("/spare"), "watch": False}
     made = short_urls.create(owner, site.url("/article"), options, code="full")
-    stored.count_people({made.id: (7, 1e9)})
+    click_totals.add({made.id: (7, 1e9)})
     short_urls.create(owner, site.url("/article"), {"disabled": True}, code="off")
     short_urls.create(owner, site.url("/once"), {"max_clicks": 1}, code="once")
     short_urls.create(owner, site.url("/secret"), {"fetch": False}, code="secret")
@@ -33,7 +33,6 @@ def move(configure, tmp_path, client_of):
 
     def to_new_instance(content):
         db.close()
-        stored.forget_all()
         configure(data_dir=tmp_path / "second")
         client = client_of(accounts.create("owner", "a long password", admin=True))
         assert client.post("/api/v1/import", data=content).json["errors"] == []

@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import jobs
 from actions import entries, previews
-from models import Refusal, Render
+from models import DAY, Refusal, Render
 from store import backups, db, retention
 from tests.support.clicks import PERSON
 from tests.support.server import PASSWORD, eventually
@@ -119,7 +119,7 @@ def test_retention_keeps_what_entries_show_and_drops_the_rest(owner, site, run_j
     run_jobs()
 
     def left_after(days):
-        retention.drop_snapshots(time.time() + days * retention.DAY, 90)
+        retention.drop_snapshots(time.time() + days * DAY, 90)
         jobs.tidy_up.call_local()
         return db.column("SELECT id FROM snapshots ORDER BY id"), db.value(
             "SELECT count(*) FROM images"

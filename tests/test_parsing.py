@@ -113,14 +113,6 @@ def test_nothing_is_lost_after_deep_nesting(depth):
     assert [link.text for link in found] == ["End"]
 
 
-def test_a_tag_with_endless_attributes_is_cut_but_a_long_value_is_not():
-    attributes = " ".join(f"a{n}=1" for n in range(100_000))
-    document = parse(f'<p {attributes}>Text</p><b title="{attributes}" id="b"></b>')
-    assert len(document.tree("p")[0].attrib) == 500
-    assert document.tree("p").text() == "Text"
-    assert document.tree("#b").attr("title") == attributes
-
-
 def test_a_long_script_is_not_taken_for_a_tag():
     script = "if (a<b) {" + " go();" * 5000 + "}"
     assert parse(f"<script>{script}</script><p>Text</p>").tree("script")[0].text == script

@@ -10,7 +10,7 @@ import segno
 from PIL import Image
 
 from actions import codes, short_urls
-from models import Refusal
+from models import DAY, Refusal
 from store import db
 from store import short_urls as stored
 from tests.support.site import html
@@ -18,7 +18,6 @@ from web.api.shapes import iso
 
 API = "/api/v1/short-urls"
 TARGET = "http://127.0.0.1:9/page"
-DAY = 86400
 
 
 def shorten(web, url=TARGET, **options):

@@ -1,12 +1,11 @@
 import pytest
 
 from actions import monitors, short_urls
-from models import Refusal, Window
+from models import DAY, Refusal, Window
 from store import db
 from tests.support.clicks import BROWSER
 from tests.support.site import Reply, html
 
-DAY = 86400
 GONE = Reply("Gone", 410)
 
 
