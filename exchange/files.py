@@ -34,6 +34,7 @@ CONTENT_TYPES = {
 _MARKUP = re.compile(r"<(?!https?:)[!?a-z][^.\s>]*[\s>]", re.IGNORECASE)
 _BOOKMARKS = re.compile(r"<(?:a|dl)[\s>]|netscape-bookmark", re.IGNORECASE)
 _JSON = re.compile(r'\{|\[\s*[\]\[{"\d]')
+_JSON_FURTHER_DOWN = re.compile(r'^[ \t\[]*+\{\s*+"\w++" ?:', re.MULTILINE)
 
 
 def read(file: IO[bytes], options: Options) -> Iterator[NumberedCells]:
@@ -100,6 +101,8 @@ def _rows(text: TextIO, options: Options) -> Iterator[NumberedCells]:
     opening = list(islice(io.StringIO(start, newline=""), 100))
     if layout := table.layout(opening):
         return table.read(_lines(text), layout)
+    if _JSON_FURTHER_DOWN.search(start):  # As a list, it would lose all but its addresses.
+        raise unreadable("This JSON has other text above it. Take that out first.")
     if table.lacks_header(opening):
         raise unreadable("This table has no column headed URL, Long URL or Destination URL.")
     return plain.read(_lines(text))

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import urls
 from exchange import columns, times, values
 from exchange.records import Card, Cells, Code, DateOrder, Record, bad_value
+from extract.text import tidy
 from models import Refusal, Render
 
 LONGEST_TITLE = 1000
@@ -125,7 +126,7 @@ def _card(card: Any) -> Card | None:
 
 
 def _words(value: Any, name: str, longest: int) -> str | None:
-    return " ".join(values.text(value, name)[:longest].split()) or None
+    return tidy(values.text(value, name), longest) or None
 
 
 def _render(value: Any) -> Render:

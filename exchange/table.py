@@ -95,7 +95,7 @@ def read(lines: Iterable[str], layout: Layout) -> Iterator[NumberedCells]:
             row, source.cut_short = [], True
         if row is None:
             return
-        if source.cut_short or any(_is_row(line, layout) for line in source.taken[1:]):
+        if source.cut_short or (len(source.taken) > 1 and _ran_on(source.taken, layout)):
             source.give_back_all_but_first()
             yield number, {"fault": UNCLOSED}
         elif "".join(row).strip() and tuple(row) != layout.header:
@@ -107,12 +107,20 @@ def write(records: Iterable[Record], base_url: str) -> Iterator[str]:
     return spreadsheet.write(HEADER, (row for it in records for row in _rows(it, base_url)))
 
 
-def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _ran_on(lines: list[str], layout: Layout) -> bool:
+    """Whether a stray quote, and not a cell with line breaks, made one row of these lines."""
+    try:
+        row = next(_reader(lines, layout.separator, strict=True))
+    except csv.Error:
+        return True
+    return any(_is_row(line, layout) for cell in row for line in cell.splitlines()[1:])
 
 
 def _is_row(line: str, layout: Layout) -> bool:
-    """Whether a line inside a quoted cell is really a row that a stray quote has swallowed."""
     cells = [cell.strip('"\r\n ') for cell in line.split(layout.separator)]
     address = columns.locate(layout.header)["url"]
     return len(cells) >= len(layout.header) and any(map(plain.is_address, cells[address:]))

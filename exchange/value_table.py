@@ -1,9 +1,9 @@
 """The values that a monitor's selectors have picked, as a spreadsheet."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 from exchange import spreadsheet
+from models import iso
 from store import monitor_history
 
 HEADER = ("selector", "first_seen", "last_seen", "runs", "text", "number")
@@ -19,9 +19,5 @@ def _rows(monitor_id: int) -> Iterator[tuple[str, str, str, int, str | None, flo
     while found := monitor_history.values_after(monitor_id, last_id, _PAGE):
         last_id = found[-1][0]
         for _, value in found:
-            times = _stamp(value.first_at), _stamp(value.last_at)
+            times = iso(value.first_at), iso(value.last_at)
             yield value.source, *times, value.runs, value.text, value.number
-
-
-def _stamp(moment: float) -> str:
-    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}"

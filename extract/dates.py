@@ -1,10 +1,11 @@
 """Dates as pages write them, in many languages, turned into ISO 8601."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+
+from extract.text import letters
 
 # A word names a month if it is one of these, or the first three or more letters of one.
 _MONTH_NAMES = (
@@ -40,7 +41,7 @@ _YEAR, _DAY, _NUMBER = r"(?P<y>(?:1[6-9]|20)\d\d)", r"(?P<d>[0-3]?\d)", r"(?P<m>
 _NAME = r"(?P<m>[^\W\d_]{3,12})"
 _ORDINAL = r"(?:st|nd|rd|th|er|º|\.)?"
 _FORMS = tuple(
-    re.compile(rf"(?<![\d]){form}(?!\d)", re.IGNORECASE)
+    re.compile(rf"(?<!\d){form}(?!\d)", re.IGNORECASE)
     for form in (
         rf"{_YEAR} ?[-/.年년] ?{_NUMBER} ?[-/.月월] ?{_DAY}",
         rf"{_DAY}{_ORDINAL}[ /-]?(?:de |of |d')?{_NAME}\.?,?[ /-](?:del? )?{_YEAR}",
@@ -101,7 +102,7 @@ def _days(text: str, month_first: bool) -> Iterator[tuple[int, date]]:
 
 def _day(match: re.Match[str], month_first: bool) -> date:
     year, day = int(match["y"]), int(match["d"])
-    month = int(match["m"]) if match["m"].isdigit() else _MONTHS[_plain(match["m"])]
+    month = int(match["m"]) if match["m"].isdigit() else _MONTHS[letters(match["m"])]
     mark = match.groupdict().get("mark")
     if mark and (month > 12 or (month_first and mark != "." and day <= 12)):
         day, month = month, day
@@ -114,13 +115,8 @@ def _plausible(day: date) -> bool:
     return not unset and day <= date.today() + timedelta(days=366)
 
 
-def _plain(word: str) -> str:
-    decomposed = unicodedata.normalize("NFKD", word.casefold())
-    return "".join(letter for letter in decomposed if not unicodedata.combining(letter))
-
-
 def _month_table() -> dict[str, int]:
-    names = [(_plain(name), n) for n, row in enumerate(_MONTH_NAMES, 1) for name in row.split()]
+    names = [(letters(name), n) for n, row in enumerate(_MONTH_NAMES, 1) for name in row.split()]
     short = {name[:size]: n for name, n in reversed(names) for size in (3, 4, 5)}
     return short | dict(names)
 

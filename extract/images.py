@@ -7,7 +7,7 @@ from typing import Any
 
 import urls
 from extract.landmarks import lineage, marks_of
-from extract.links import srcset
+from extract.links import ICON_RELS, srcset
 from extract.sources import Rule, Sources, json_ld, meta, microdata, oembed
 from parsing import Document, Element
 
@@ -48,8 +48,8 @@ def in_content(sources: Sources) -> list[str]:
 
 def icons(document: Document) -> list[str]:
     """Absolute addresses, best first, ending with the conventional /favicon.ico."""
-    rels = ("icon", "apple-touch-icon", "apple-touch-icon-precomposed")
-    tags = sorted((tag for rel in rels for tag in document.rels.get(rel, ())[:20]), key=_icon_rank)
+    offered = (tag for rel in ICON_RELS for tag in document.rels.get(rel, ())[:20])
+    tags = sorted(offered, key=_icon_rank)
     found = list(islice(_addresses(document, (tag.get("href", "") for tag in tags)), MOST - 1))
     last = urls.resolve(document.url, "/favicon.ico")
     return [*(url for url in found if url != last), last] if last else found

@@ -13,12 +13,12 @@ from parsing import Document, Element
 LIMIT = 50_000
 MOST_CHARACTERS = 20_000_000  # In all of a page's addresses: a long base multiplies short links.
 TEXT_LENGTH = 200
+ICON_RELS = ("icon", "apple-touch-icon", "apple-touch-icon-precomposed")
 
 _MOST_IN_SRCSET = 100
 _NOT_ADDRESSES = ("data:", "javascript:", "about:", "blob:")
 _SRCSET_ITEM = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)", re.ASCII)
 _SCRIPT_TYPE = re.compile(r"\s*+(?:$|module|(?:text|application)/(?:x-)?(?:java|ecma)script)", re.I)
-_ICON_RELS = frozenset({"icon", "apple-touch-icon", "apple-touch-icon-precomposed"})
 _SOURCES = {
     "audio": ("src", LinkKind.MEDIA),
     "embed": ("src", LinkKind.MEDIA),
@@ -109,7 +109,7 @@ def _resources(element: Element) -> Iterator[tuple[str | None, LinkKind]]:
             rels = element.get("rel", "").lower().split()
             if "stylesheet" in rels:
                 yield element.get("href"), LinkKind.STYLESHEET
-            elif not _ICON_RELS.isdisjoint(rels):
+            elif any(rel in ICON_RELS for rel in rels):
                 yield element.get("href"), LinkKind.IMAGE
         case "script" if _SCRIPT_TYPE.match(element.get("type", "")):
             yield element.get("src"), LinkKind.SCRIPT

@@ -39,17 +39,15 @@ def _is_login(form: Element | None, fields: list[Element]) -> bool:
     typed = [field for field in fields if field.tag == "input" and _type(field) in _TYPED_IN]
     if not passwords:
         return form is not None and _asks_who_first(form, fields, typed)
-    following = fields[fields.index(passwords[0]) :]
-    buttons = [_label(field) for field in following if _submits(field)][:20]
+    buttons = _buttons(fields[fields.index(passwords[0]) :])
     hints = {word for field in passwords for word in field.get("autocomplete", "").lower().split()}
     if "current-password" in hints and "new-password" not in hints:
         return True
     if len(passwords) > 1:
         # Two are a password and its repeat, unless one big form wraps a login box as well.
         return len(passwords) != 2 and any(map(_purpose, buttons))
-    # The plainest evidence decides: the button, the heading, then the form's own attributes.
-    clues = buttons[:1] if form is None else [*buttons[:1], _heading(form), _identity(form)]
-    verdict = next((purpose for purpose in map(_purpose, clues) if purpose is not None), None)
+    purposes = map(_purpose, _clues(form, buttons))
+    verdict = next((purpose for purpose in purposes if purpose is not None), None)
     if verdict is not None:
         return verdict
     return "new-password" not in hints and (len(typed) <= 2 or form is None)
@@ -59,11 +57,19 @@ def _asks_who_first(form: Element, fields: list[Element], typed: list[Element]) 
     """A login in two steps asks for the password on the next page."""
     if len(typed) != 1:
         return False
-    buttons = [_label(field) for field in fields if _submits(field)]
-    clues = [*buttons[:1], _heading(form), _identity(form)]
+    clues = _clues(form, _buttons(fields))
     if any(map(_OTHER_PURPOSE.search, clues)):
         return False
     return any(map(_purpose, clues)) or "username" in typed[0].get("autocomplete", "")
+
+
+def _buttons(fields: list[Element]) -> list[str]:
+    return [*map(_label, islice(filter(_submits, fields), 20))]
+
+
+def _clues(form: Element | None, buttons: list[str]) -> list[str]:
+    """The plainest evidence first: the button, the heading, then the form's own attributes."""
+    return buttons[:1] if form is None else [*buttons[:1], _heading(form), _identity(form)]
 
 
 def _purpose(words: str) -> bool | None:

@@ -162,6 +162,7 @@ def test_a_date_is_never_guessed(written):
         ("abc,https://example.org/,12\ndef,https://example.net/,3\n", "no column headed URL"),
         ('{"data": [{"target": "example.org"}, {"tar', "not valid at item 2"),
         ('{"links": 3}', "no list of links"),
+        ('// Exported today\n{"data": [{"target": "https://a.test/"}]}', "text above it"),
     ],
 )
 def test_an_unreadable_file_is_refused_with_the_cause(content, cause):
@@ -181,7 +182,7 @@ def test_joined_tags_read_back(names):
     assert values.tags(values.join_tags(names)) == names
 
 
-@pytest.mark.parametrize("later", ['"Fine"', "Plain"])
+@pytest.mark.parametrize("later", ['"Fine"', "Plain", '12"'])
 def test_a_stray_quote_costs_only_its_own_row(later):
     content = f'url,title\na.test,"Open\nb.test,B\nc.test,{later}\nd.test,D'.encode()
     found = [(row, cells.get("url")) for row, cells in files.read(io.BytesIO(content), Options())]
@@ -191,6 +192,21 @@ def test_a_stray_quote_costs_only_its_own_row(later):
 def test_a_quoted_cell_may_hold_line_breaks():
     [record] = read('url,title,notes\na.test,A,"One,\nsee https://b.test"')
     assert record.description == "One, see https://b.test"
+
+
+def test_a_line_break_is_no_stray_quote_whatever_follows_it():
+    [record] = read('url,title,tags,short_url\na.test,"One\ntwo","x,y,z",https://s.test/promo')
+    assert (record.title, record.codes[0].code) == ("One two", "promo")
+
+
+def test_a_stray_quote_is_found_when_a_later_row_closes_it():
+    content = b'url,title,clicks\na.test,"Open,1\nb.test,"Fine",2'
+    found = [cells.get("url") for _, cells in files.read(io.BytesIO(content), Options())]
+    assert found == [None, "b.test"]
+
+
+def test_control_characters_leave_a_title():
+    assert read("url,title\na.test,\x1bOne\u200b\ttwo")[0].title == "One two"
 
 
 def test_a_list_may_have_a_title_and_commas_in_its_addresses():
