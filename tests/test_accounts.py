@@ -134,8 +134,8 @@ def filled_tables():
 
 def test_deleting_an_account_leaves_only_its_codes(app, owner, site, run_jobs, monkeypatch):
     monkeypatch.setattr(erasure, "CHUNK", 1)
-    site.routes["/p.png"] = picture((400, 300))
-    site.routes["/"] = html(head='<meta property="og:image" content="/p.png">', body="<a href=/x>x")
+    site["/p.png"] = picture((400, 300))
+    site["/"] = html(head='<meta property="og:image" content="/p.png">', body="<a href=/x>x")
     before = filled_tables()
     leaver = accounts.create("leaver", PASSWORD)
     client, api = signed_in(app, "leaver"), bearer(accounts.add_key(leaver)[1])
@@ -157,7 +157,7 @@ def test_deleting_an_account_leaves_only_its_codes(app, owner, site, run_jobs, m
 
 
 def test_deleting_an_account_keeps_a_snapshot_that_another_holds(owner, stranger, site, run_jobs):
-    site.routes["/"] = html("Shared")
+    site["/"] = html("Shared")
     entries.submit(stranger, site.url("/"))
     kept = entries.submit(owner, site.url("/"))
     run_jobs()

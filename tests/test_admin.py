@@ -1,6 +1,7 @@
 import pytest
 
 from actions import accounts, entries
+from models import DAY
 from runtime import events
 from store import users
 from tests.support.monitoring import Clock
@@ -43,7 +44,7 @@ def test_a_disabled_users_monitors_do_not_run(web, stranger, site):
     clock.advance(600)
     assert not site.requests
     web.patch(f"/api/v1/users/{stranger.id}", json={"disabled": False})
-    clock.advance(86400)
+    clock.advance(DAY)
     assert site.requests
 
 

@@ -7,6 +7,7 @@ import pytest
 import trustme
 from aiosmtpd.smtp import AuthResult
 
+from models import DAY
 from store import db
 from tests.support.monitoring import ORIGIN, mail_server
 from tests.support.site import Reply, html
@@ -57,7 +58,7 @@ def test_delivery_backs_off_keeps_its_id_and_shows_its_last_error(clock, site, w
 def test_delivery_gives_up_after_days_and_can_be_retried_by_hand(clock, site, web):
     clock.monitor(site.url("/nothing"), AT_ONCE, webhook_url=site.url("/hook"))
     for _ in range(10):
-        clock.advance(86400)
+        clock.advance(DAY)
     assert len(posts(site)) == 8
     site["/hook"] = "ok"
     web.post(f"/api/v1/alerts/{clock.alerts[0].id}/retry")

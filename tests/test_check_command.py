@@ -15,11 +15,7 @@ from click.testing import CliRunner
 from commands.check import command
 from extract import links
 from tests.support.server import COMMAND
-from tests.support.site import Reply, Site, html, redirect
-
-
-def anchors(*paths):
-    return html(body="".join(f"<a href='{path}'>More</a>" for path in paths))
+from tests.support.site import Reply, anchors, redirect
 
 
 def sitemap(holder, *addresses):
@@ -97,12 +93,10 @@ def test_a_crawl_goes_so_deep_and_asks_for_each_page_once(site, found):
     assert "/too-deep" in found("--depth", "2")
 
 
-def test_a_crawl_keeps_to_the_site(site, found):
-    other = Site("127.0.0.2")
-    other["/"] = anchors("/theirs")
-    site["/"], site["/away"] = anchors(other.url(), "/away"), redirect(other.url())
-    assert set(found("--depth", "5")) == {other.url(), "/away"}
-    other.close()
+def test_a_crawl_keeps_to_the_site(site, other_site, found):
+    other_site["/"] = anchors("/theirs")
+    site["/"], site["/away"] = anchors(other_site.url(), "/away"), redirect(other_site.url())
+    assert set(found("--depth", "5")) == {other_site.url(), "/away"}
 
 
 def test_a_crawl_reads_sitemaps_and_obeys_robots(site, check, found):
@@ -130,14 +124,14 @@ def test_too_many_links_give_a_notice_and_the_first_ones(check, mixed, monkeypat
     assert "over 2 links" in result.stderr and "1 ok, 1 broken\n" in result.stdout
 
 
-def test_the_real_command_reaches_the_typed_host_alone_and_shows_progress(site, configure):
+def test_the_real_command_reaches_the_typed_host_alone_and_shows_progress(
+    site, other_site, configure
+):
     configure(allow_networks="")
-    other = Site("127.0.0.2")
-    site["/"], site["/ok"] = anchors("/ok", other.url()), "fine"
+    site["/"], site["/ok"] = anchors("/ok", other_site.url()), "fine"
     screen, terminal = pty.openpty()
     run = subprocess.run([*COMMAND, "check", site.url()], stdout=subprocess.PIPE, stderr=terminal)
-    other.close()
-    assert (run.returncode, other.requests) == (0, [])
+    assert (run.returncode, other_site.requests) == (0, [])
     assert b"1 ok, 0 broken, 1 skipped" in run.stdout and b"ALLOW_NETWORKS" in run.stdout
     assert b"2 of 2 links" in os.read(screen, 4096)
 

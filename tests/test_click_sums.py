@@ -12,7 +12,7 @@ from actions import statistics
 from actions.statistics import Subject
 from clicks import filing
 from clicks.days import Days
-from models import Window
+from models import DAY, Window
 from store import click_filing, click_moves, click_sums, db, short_urls
 from store.tallies import DIMENSIONS
 from tests.support.clicks import add_short_url, click_on, store
@@ -92,7 +92,7 @@ def test_charts_and_ranks_are_exact_for_each_code_and_for_its_user(owner, strang
 
 def test_dropping_old_clicks_changes_no_statistic(owner):
     codes = [add_short_url(owner, name) for name in "abc"]
-    clicks, cutoff = scatter(codes, 300), START + 200.3 * 86400
+    clicks, cutoff = scatter(codes, 300), START + 200.3 * DAY
     kept = [click for click in clicks if click.at >= cutoff]
     assert filing.drop_before(cutoff) == len(clicks) - len(kept)
     assert listed(Subject(owner)) == sorted(kept)
@@ -104,7 +104,7 @@ def test_dropping_old_clicks_changes_no_statistic(owner):
 def test_deleting_a_short_url_takes_its_clicks_out_of_the_users_statistics(owner):
     gone, kept = add_short_url(owner, "gone"), add_short_url(owner, "kept")
     clicks = scatter([gone, kept], 300)
-    filing.drop_before(START + 100 * 86400)
+    filing.drop_before(START + 100 * DAY)
     scatter([gone], 5, seed=2)
     short_urls.delete(gone.id)
     assert_exact(Subject(owner), on(kept, clicks))

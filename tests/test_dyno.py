@@ -12,7 +12,7 @@ import pytest
 import requests
 
 from tests.support.clicks import PERSON
-from tests.support.server import PASSWORD, ROOT, Api, Server, eventually, free_port
+from tests.support.server import PASSWORD, ROOT, Server, eventually, free_port
 
 # Tests listen on loopback alone.
 WEB = re.search(r"web: (.*)", (ROOT / "Procfile").read_text())[1].replace("0.0.0.0", "127.0.0.1")
@@ -75,8 +75,7 @@ def test_everything_survives_a_wiped_disk(dyno, replica_url, site):
     assert (dyno.port, dyno.log.count("is running")) == (int(dyno.env["PORT"]), 1)
     browser = requests.Session()
     browser.post(dyno.url("/app/sign-in"), {"name": "admin", "password": PASSWORD})
-    made = requests.post(dyno.url("/api/v1/keys"), json={"name": "admin", "password": PASSWORD})
-    api = Api(dyno.origin, made.json()["key"])
+    api = dyno.ask_for_key()
     entry = api.post("entries?wait=25", json={"url": site.article()}).json()
     image = requests.get(entry["preview"]["images"][0]["url"]).content
     router = {"X-Forwarded-Proto": "https", "Host": "links.example"}

@@ -10,7 +10,7 @@ from models import FetchError
 from probe import guard
 from probe.client import Client
 from probe.guard import Guard
-from tests.support.site import Site, redirect
+from tests.support.site import redirect
 
 NOT_PUBLIC = """
     0.0.0.0 10.0.0.1 100.64.0.1 127.0.0.1 169.254.169.254 172.16.0.1 192.0.0.8 192.0.2.1
@@ -46,13 +46,11 @@ def test_no_spelling_of_a_private_host_gets_a_request(site, host):
     assert not site.requests
 
 
-def test_a_trusted_host_cannot_redirect_to_another_private_one(site):
-    other = Site("127.0.0.2")
-    site["/"] = redirect(other.url())
+def test_a_trusted_host_cannot_redirect_to_another_private_one(site, other_site):
+    site["/"] = redirect(other_site.url())
     with pytest.raises(FetchError) as refusal:
         Client(Guard(hosts=["127.0.0.1"])).get(site.url(), timeout=5, limit=10)
-    other.close()
-    assert (refusal.value.code, site.hits("/"), other.requests) == ("private_address", 1, [])
+    assert (refusal.value.code, site.hits("/"), other_site.requests) == ("private_address", 1, [])
 
 
 def test_a_name_is_resolved_once_and_only_answers_that_pass_are_dialled(site, monkeypatch):

@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from models import DAY
 from store import db, erasure
 from tests.support.people import is_signed_in, sign_in, visitor
 from tests.support.site import html
@@ -22,7 +23,7 @@ def test_looking_at_the_home_page_stores_nothing(app):
 
 
 def test_each_guest_has_a_history_and_a_cache_of_their_own(app, site, run_jobs):
-    site.routes["/"] = html("Seen by one")
+    site["/"] = html("Seen by one")
     first, second = visitor(app), visitor(app)
     card = paste(first, site.url("/")).location
     paste(second, site.url("/other"))
@@ -68,7 +69,7 @@ def test_a_guest_who_registers_keeps_their_history(app, owner, site, configure):
     assert guest.post("/app/register", data=form | {"name": "owner"}).status_code == 409
     assert not is_signed_in(guest)
     guest.post("/app/register", data=form)
-    erasure.sweep(time.time() + 8 * 86400)
+    erasure.sweep(time.time() + 8 * DAY)
     assert is_signed_in(guest) and "/kept" in guest.get("/").text
 
 
@@ -87,8 +88,8 @@ def test_a_guest_is_no_account(app, web, site):
 
 def test_a_guest_is_erased_a_week_after_their_last_url(app, owner, site):
     paste(visitor(app), site.url("/"))
-    erasure.sweep(time.time() + 6 * 86400)
+    erasure.sweep(time.time() + 6 * DAY)
     assert db.value("SELECT count(*) FROM entries") == 1
-    erasure.sweep(time.time() + 8 * 86400)
+    erasure.sweep(time.time() + 8 * DAY)
     assert db.column("SELECT name FROM users") == ["owner"]
     assert db.value("SELECT count(*) FROM snapshots") == 0

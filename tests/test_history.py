@@ -149,8 +149,7 @@ def test_the_timeline_shows_each_submission_and_what_changed(web, site, run_jobs
     assert [item["status"] for item in snapshots["items"]] == ["ready", "failed", "ready"]
     assert snapshots["items"][2]["preview"]["title"] == "Before"
     page = web.get("/app/entries/1/timeline").text
-    assert re.findall("<strong>(Submitted|Refreshed)", page) == 2 * ["Refreshed"] + 2 * [
-        "Submitted"
-    ]
+    steps = re.findall("<strong>(Submitted|Refreshed)", page)
+    assert steps == ["Refreshed", "Refreshed", "Submitted", "Submitted"]
     assert "<del>Before</del> <ins>&lt;After&gt;</ins>" in page
     assert "Reused a snapshot" in page

@@ -40,11 +40,8 @@ def test_bad_rows_are_reported_by_number_and_the_rest_go_in(web, owner):
     assert "“one” is taken" in report["errors"][2]["error"]
     entry = web.get("/api/v1/entries?q=first").json["items"][0]
     assert (entry["title"], entry["submitted_at"]) == ("First", "2024-01-02T03:04:05.000Z")
-    assert [short_urls.get(owner, code).clicks for code in ("one", "two", "docs/v1.2")] == [
-        10,
-        5,
-        0,
-    ]
+    clicks = [short_urls.get(owner, code).clicks for code in ("one", "two", "docs/v1.2")]
+    assert clicks == [10, 5, 0]
 
 
 def test_a_dry_run_tells_the_same_and_changes_nothing(web):

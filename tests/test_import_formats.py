@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exchange import files, plain, rows, spreadsheet, times, values
+from exchange import files, plain, spreadsheet, times, values
 from exchange.records import Options
 from models import Refusal
+from tests.support.records import read
 
 WHEN = datetime(2024, 3, 28, 10, 30, tzinfo=UTC).timestamp()
 TARGET = "https://example.org/a,b?x=1&region=eu"
@@ -42,11 +43,6 @@ SAVED = {
     "empty rows": SHLINK.replace("\n", "\n,,,,,,,\n\n").encode(),
     "header again": (SHLINK + SHLINK.partition("\n")[0]).encode(),
 }
-
-
-def read(content, **options):
-    file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    return [rows.record(cells, None) for _, cells in files.read(file, Options(**options))]
 
 
 @pytest.mark.parametrize("product", EXPORTS)

@@ -9,18 +9,14 @@ from playwright.sync_api import expect
 
 from store import db
 from tests.support.server import eventually
-from tests.support.site import Reply, html, redirect
-
-
-def anchors(paths):
-    return html(body="".join(f"<a href='{path}'>Link {n}</a>" for n, path in enumerate(paths)))
+from tests.support.site import Reply, anchors, html, redirect
 
 
 @pytest.fixture
 def shelf(site):
     """A page of 25 links, of which the third and the thirteenth are dead."""
     site["/ok"] = "fine"
-    site["/"] = anchors(f"/{'dead' if n % 10 == 2 and n < 20 else 'ok'}?{n}" for n in range(25))
+    site["/"] = anchors(*(f"/{'dead' if n in (2, 12) else 'ok'}?{n}" for n in range(25)))
     return site
 
 
@@ -47,15 +43,10 @@ def listed(web, query=""):
 
 def test_only_what_was_asked_for_is_checked_and_only_once(call, shelf, web):
     totals = call("POST", "entries", url=shelf.url())
-    assert (totals["total"], totals["checked"], totals["broken"], totals["running"]) == (
-        25,
-        10,
-        1,
-        False,
-    )
-    assert [link["verdict"] != "unchecked" for link in listed(web)["items"]] == [True] * 10 + [
-        False
-    ] * 15
+    assert (totals["total"], totals["checked"], totals["broken"]) == (25, 10, 1)
+    assert totals["running"] is False
+    checked = [link["verdict"] != "unchecked" for link in listed(web)["items"]]
+    assert checked == [True] * 10 + [False] * 15
     assert call("POST", "entries", url=shelf.url())["checked"] == len(asked(shelf)) == 10
     assert call("POST", "entries/1/link-checks")["checked"] == 20
     assert call("POST", "entries/1/link-checks", count=2)["checked"] == len(asked(shelf)) == 22
@@ -70,7 +61,7 @@ def test_the_first_number_is_a_setting_and_may_be_nothing(call, shelf, configure
 
 
 def test_a_link_tells_its_status_reason_redirect_and_archive(call, site, web):
-    site["/"] = anchors(["/moved", "mailto:a@example.com"])
+    site["/"] = anchors("/moved", "mailto:a@example.com")
     site["/moved"] = redirect("/dead")
     call("POST", "entries", url=site.url())
     dead, mail = listed(web)["items"]
@@ -115,14 +106,14 @@ def test_an_ignored_link_stays_ignored_across_checks(call, shelf, web):
 def test_a_link_can_be_ignored_before_it_is_in_a_snapshot(call, shelf):
     call("POST", "entries", url=shelf.url())
     call("PATCH", "entries/1/links", url=shelf.url("/dead?new"), ignored=True)
-    shelf["/"] = anchors(["/dead?new"])
+    shelf["/"] = anchors("/dead?new")
     assert call("POST", "entries/1/refresh")["skipped"] == 1
 
 
 def test_a_refresh_checks_afresh_and_a_quiet_one_keeps_what_still_applies(call, shelf):
     call("POST", "entries", url=shelf.url(), check="all")
     assert call("POST", "entries/1/refresh")["checked"] == 10
-    shelf["/"] = anchors(["/ok?new", "/dead?2"])
+    shelf["/"] = anchors("/ok?new", "/dead?2")
     totals = call("POST", "entries/1/refresh", check=0)
     assert (totals["total"], totals["checked"], totals["broken"]) == (2, 1, 1)
 
@@ -137,12 +128,8 @@ def test_a_failed_fetch_ends_the_check_and_keeps_the_verdicts(call, shelf):
 def test_verdicts_belong_to_the_entry_that_asked(call, shelf, client_of, stranger, run_jobs):
     call("POST", "entries", url=shelf.url())
     other = client_of(stranger)
-    assert (
-        other.post("/api/v1/entries", json={"url": shelf.url(), "check": 0}).json["links"][
-            "checked"
-        ]
-        == 0
-    )
+    theirs = other.post("/api/v1/entries", json={"url": shelf.url(), "check": 0}).json
+    assert theirs["links"]["checked"] == 0
     for method, path in [("GET", "links"), ("GET", "links.csv"), ("POST", "link-checks")]:
         for root in ("/api/v1", "/app"):
             assert other.open(f"{root}/entries/1/{path}", method=method).status_code == 404
@@ -183,7 +170,7 @@ def held(site):
     """Fifteen links that answer, then thirty that wait for the gate."""
     gate = threading.Event()
     site["/ok"], site["/held"] = "fine", Reply(gate=gate)
-    site["/"] = anchors(["/dead", *(f"/{'ok' if n < 15 else 'held'}?{n}" for n in range(1, 45))])
+    site["/"] = anchors("/dead", *(f"/{'ok' if n < 15 else 'held'}?{n}" for n in range(1, 45)))
     yield gate
     gate.set()
 

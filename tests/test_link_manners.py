@@ -61,14 +61,13 @@ def test_link_checks_are_spaced_out_only_while_a_person_waits(site, pool, monkey
     assert check.result(30) == ["ok"] * 3
 
 
-def test_a_stalled_host_holds_up_no_other(site):
-    stalled, gate = Site("127.0.0.2"), threading.Event()
-    stalled["/p"], site["/p"] = Reply(gate=gate), "fine"
-    outcomes = check_all(client.shared(), links(stalled, 200) + links(site, 30))
+def test_a_stalled_host_holds_up_no_other(site, other_site):
+    gate = threading.Event()
+    other_site["/p"], site["/p"] = Reply(gate=gate), "fine"
+    outcomes = check_all(client.shared(), links(other_site, 200) + links(site, 30))
     first = [next(outcomes)[0] for _ in range(30)]
     outcomes.close()
     gate.set()
-    stalled.close()
     assert set(first) == set(links(site, 30))
 
 
@@ -87,14 +86,12 @@ def test_many_stalled_hosts_do_not_use_up_the_workers(site):
     assert first == links(site, 1)[0]
 
 
-def test_waiting_for_a_turn_does_not_use_up_a_links_deadline(site, pool):
+def test_waiting_for_a_turn_does_not_use_up_a_links_deadline(site):
     site["/p"] = "fine"
     with hosts.turn("127.0.0.1") as host:
         host.slow_down(time.monotonic(), 1.5)
-    assert (
-        Checker(client.shared(), timeout=1).visit(site.url("/p"), LinkKind.ANCHOR).judgement.code
-        == "ok"
-    )
+    visit = Checker(client.shared(), timeout=1).visit(site.url("/p"), LinkKind.ANCHOR)
+    assert visit.judgement.code == "ok"
 
 
 def test_a_429_pauses_the_whole_host_but_not_page_fetches(site):

@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from actions import monitors as actions
-from models import Window
+from models import DAY, Window
 from monitors import runs
 from store import db, links, monitor_history, monitors
 from tests.support.monitoring import ORIGIN
@@ -58,7 +58,7 @@ def test_being_blocked_is_not_being_down(clock, site, status):
 
 
 def test_a_daily_monitor_confirms_a_failure_in_five_minutes(clock, site):
-    clock.monitor(site.url("/nothing"), every=86400)
+    clock.monitor(site.url("/nothing"), every=DAY)
     assert [clock.advance(299), clock.advance(1)] == [[], ["down"]]
 
 
@@ -153,7 +153,7 @@ def test_unchanged_runs_add_no_rows_and_changed_ones_are_capped(clock, site, mon
 
 def test_after_downtime_a_monitor_catches_up_once(clock, site):
     clock.monitor(site.article())
-    for seconds in (7 * 86400, 0, 29):
+    for seconds in (7 * DAY, 0, 29):
         clock.advance(seconds)
     assert site.hits("/article") == 2
 

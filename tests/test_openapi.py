@@ -6,12 +6,11 @@ For a long run, set OPENAPI_EXAMPLES to the number of requests for each operatio
 import os
 import zlib
 
-import requests
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode, checks
 
-from tests.support.server import PASSWORD, Api
+from tests.support.server import PASSWORD
 from tests.support.site import Reply
 
 EXAMPLES = int(os.environ.get("OPENAPI_EXAMPLES", "4"))
@@ -93,8 +92,7 @@ def faults_of(operation, api, ours, known):
 
 def test_generated_requests_get_only_the_described_answers(start_server, site):
     server = start_server(allowed_domains="127.0.0.1", admin_password=PASSWORD, signup="open")
-    made = requests.post(server.url("/api/v1/keys"), json={"name": "admin", "password": PASSWORD})
-    api = Api(server.origin, made.json()["key"])
+    api = server.ask_for_key()
     ours = site.article(body='<a href="/linked">More</a>')
     site["/linked"] = Reply("Here")
     known = furnish(api, ours)

@@ -17,7 +17,7 @@ from probe import browser, client, page
 from probe.guard import Guard
 from runtime import room
 from tests.support.server import COMMAND
-from tests.support.site import Reply, Site, html, picture, redirect
+from tests.support.site import Reply, html, picture, redirect
 
 
 def examine(url, **options):
@@ -109,15 +109,14 @@ def test_a_dead_icon_gives_way_to_the_conventional_one(site):
     assert examine(site.url()).icon.source == site.url("/favicon.ico")
 
 
-def test_images_and_refreshes_pass_the_guard(site):
+def test_images_and_refreshes_pass_the_guard(site, other_site):
     guarded = client.Client(Guard([ip_network("127.0.0.1/32")]))
-    private = Site("127.0.0.2")
-    site["/"], site["/on"] = html(head=og(image=private.url("/p.png"))), refresh(private.url())
+    site["/"] = html(head=og(image=other_site.url("/p.png")))
+    site["/on"] = refresh(other_site.url())
     assert page.examine(guarded, site.url()).pictures == ()
     with pytest.raises(FetchError, match="private address"):
         page.load(guarded, site.url("/on"))
-    private.close()
-    assert private.requests == []
+    assert other_site.requests == []
 
 
 def test_a_page_that_is_only_a_refresh_previews_as_its_target(site):

@@ -4,7 +4,7 @@ import pytest
 
 import settings
 from actions import admin, entries, plans
-from models import Refusal, Render, Status
+from models import DAY, Refusal, Render, Status
 from store import db, snapshots, usage
 from store import plans as definitions
 from tests.support.people import refusal
@@ -86,13 +86,13 @@ def test_link_checks_stop_at_the_quota_and_start_again_next_day(
     limited, client_of, site, run_jobs, monkeypatch
 ):
     user = limited(link_checks=3)
-    site.routes["/"] = html(body="".join(f"<a href=/{n}>link</a>" for n in range(6)))
+    site["/"] = html(body="".join(f"<a href=/{n}>link</a>" for n in range(6)))
     path, client = f"/api/v1/entries/{entries.submit(user, site.url('/')).id}", client_of(user)
     run_jobs()
     assert client.get(path).json["links"]["checked"] == 3
     more = client.post(f"{path}/link-checks", json={"count": 2})
-    assert refusal(more) == (429, "quota_exceeded") and int(more.headers["Retry-After"]) <= 86400
-    tomorrow = time.time() + 86400
+    assert refusal(more) == (429, "quota_exceeded") and int(more.headers["Retry-After"]) <= DAY
+    tomorrow = time.time() + DAY
     monkeypatch.setattr(time, "time", lambda: tomorrow)
     assert usage.take(user.id, "link_checks", 2) == 2
     assert usage.left(user, "link_checks") == 1

@@ -1,6 +1,5 @@
 """Seeded properties of query forwarding, and of import and export."""
 
-import io
 import json
 from contextlib import suppress
 from string import ascii_letters, digits, punctuation
@@ -12,9 +11,10 @@ from hypothesis import strategies as st
 
 import urls
 from actions import tags
-from exchange import columns, files, rows
-from exchange.records import Code, Options, Record
+from exchange import columns, files
+from exchange.records import Code, Record
 from models import Refusal
+from tests.support.records import read
 from web.targets import Target
 
 AWKWARD = st.sampled_from([*",;|\"'\\<>&=+-@#%?/ ", "&amp;", "</a>", "%2C", "é", "東", "😀"])
@@ -48,11 +48,6 @@ VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(FIELDS, inner, max_size=3),
     max_leaves=4,
 )
-
-
-def read(text):
-    file = io.BytesIO(text.encode())
-    return [rows.record(cells, None) for _, cells in files.read(file, Options())]
 
 
 @given(URLS, QUERIES)

@@ -6,13 +6,13 @@ import pytest
 
 from actions import accounts, admin, entries
 from clicks import filing
+from models import DAY, iso
 from store import db, short_urls
 from tests.support.clicks import click_on, store
 from tests.support.people import bearer, signed_in
 from tests.support.routes import CODE, calls
 from tests.support.server import PASSWORD
 from tests.support.site import Reply
-from web.api.shapes import iso
 
 VARIANTS = (
     "/?q=tomatoes",
@@ -48,7 +48,7 @@ def add_rows(web, owner, site, clock, run_jobs):
         post("entries/1/refresh", check="all")
         post("short-urls", url=first, code=f"also-{n}", card={"title": "Mine"})
         post("entries", url=(url := site.article(f"/{n}")), tags=["all", f"tag {n}"])
-        post("short-urls", url=url, code=f"code-{n}", expires_at=iso(time.time() + 86400))
+        post("short-urls", url=url, code=f"code-{n}", expires_at=iso(time.time() + DAY))
         clock.monitor(url, webhook_url=site.url("/hook"))
         web.delete(f"/api/v1/entries/{entries.save(owner, site.url(f'/deleted/{n}')).id}")
         site[f"/{n}"] = Reply(status=404)

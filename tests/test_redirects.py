@@ -14,12 +14,12 @@ import pytest
 from actions import short_urls
 from app import create_app
 from clicks import filing, recorder
+from models import iso
 from probe.client import USER_AGENT
 from store import db
 from store import short_urls as stored
 from tests.support.clicks import BROWSER, PERSON
 from tests.support.server import eventually
-from web.api.shapes import iso
 
 TARGET = "http://127.0.0.1:9/secret"
 IN_APP = (

@@ -10,11 +10,10 @@ import segno
 from PIL import Image
 
 from actions import codes, short_urls
-from models import DAY, Refusal
+from models import DAY, Refusal, iso
 from store import db
 from store import short_urls as stored
 from tests.support.site import html
-from web.api.shapes import iso
 
 API = "/api/v1/short-urls"
 TARGET = "http://127.0.0.1:9/page"

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from pyquery import PyQuery
 
 from actions import statistics
+from models import DAY
 from tests.support.clicks import BROWSER, PERSON, add_short_url, click_on, store
 
 PROMO = "/api/v1/short-urls/promo"
@@ -103,7 +104,7 @@ def test_too_many_posted_clicks_are_refused_with_the_limit(web, promo):
 
 def test_overall_statistics_have_imported_totals_and_a_week_for_each_short_url(web, owner, promo):
     add_short_url(owner, "old/one", clicks=40, imported_clicks=40)
-    store(click_on(promo, time.time() - 2 * 86400), click_on(promo, time.time() - 9 * 86400))
+    store(click_on(promo, time.time() - 2 * DAY), click_on(promo, time.time() - 9 * DAY))
     stats = web.get("/api/v1/stats").json
     weeks = {one["code"]: [day["clicks"] for day in one["days"]] for one in stats["short_urls"]}
     assert weeks == {"old/one": [0] * 7, "promo": [0, 0, 0, 0, 1, 0, 0]}

@@ -55,8 +55,8 @@ def fill(web, owner, site, run_jobs):
 
     def make():
         url = site.url(f"/{SECRET}")
-        site.routes["/p.png"] = picture((400, 300))
-        site.routes[f"/{SECRET}"] = html(
+        site["/p.png"] = picture((400, 300))
+        site[f"/{SECRET}"] = html(
             SECRET, '<meta property="og:image" content="/p.png">', f"<a href=/dead>{SECRET}</a>"
         )
         entries.submit(owner, url, tags=[SECRET])
@@ -68,7 +68,7 @@ def fill(web, owner, site, run_jobs):
         assert web.post(f"/api/v1/short-urls/{CODE}/clicks", json=CLICKS).status_code < 300
         web.get(f"/{CODE}")
         filing.catch_up()
-        site.routes[f"/{SECRET}"] = Reply(status=500)
+        site[f"/{SECRET}"] = Reply(status=500)
         assert "down" in clock.advance(120)
         admin.invite(owner)
         run_jobs()

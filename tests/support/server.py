@@ -124,6 +124,11 @@ class Server:
         assert made.returncode == 0, made.stderr
         return Api(self.origin, self.run("key", "add", name).stdout.strip())
 
+    def ask_for_key(self, name="admin"):
+        """An API session of an account that exists."""
+        made = requests.post(self.url("/api/v1/keys"), json={"name": name, "password": PASSWORD})
+        return Api(self.origin, made.json()["key"])
+
     def sign_in(self, page, name="admin"):
         """Sign a Playwright page in, and leave it on the home page."""
         page.goto(self.url("/app/sign-in"))

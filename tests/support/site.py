@@ -42,6 +42,10 @@ def html(title="A page", head="", body=""):
     return f'<!doctype html><html lang="en"><title>{title}</title>{head}<body>{body}</body></html>'
 
 
+def anchors(*paths):
+    return html(body="".join(f"<a href='{path}'>Link {n}</a>" for n, path in enumerate(paths)))
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True

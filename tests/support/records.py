@@ -1,0 +1,11 @@
+"""A file's records, as an import reads them."""
+
+import io
+
+from exchange import files, rows
+from exchange.records import Options
+
+
+def read(content, **options):
+    file = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    return [rows.record(cells, None) for _, cells in files.read(file, Options(**options))]
