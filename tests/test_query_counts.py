@@ -83,9 +83,8 @@ def test_every_page_and_api_route_takes_as_many_queries_for_many_rows_as_for_few
     paths = {call.path for call in calls(app) if call.method == "GET"} | set(VARIANTS)
 
     def count(path):
-        for _ in range(2):  # The first may index what is new.
-            statements.clear()
-            browser.get(path, headers=key if path.startswith("/api/") else {}, buffered=True)
+        statements.clear()
+        browser.get(path, headers=key if path.startswith("/api/") else {}, buffered=True)
         return len(statements)
 
     def rows():
@@ -94,7 +93,8 @@ def test_every_page_and_api_route_takes_as_many_queries_for_many_rows_as_for_few
     def measure(numbers):
         for n in numbers:
             add_rows(n)
-        return rows(), {path: count(path) for path in paths - {"/health"}}
+        # The least of three, as a request may index what is new, or meet a timer's work.
+        return rows(), {path: min(map(count, [path] * 3)) for path in paths}
 
     (few_rows, few), (many_rows, many) = measure(range(2)), measure(range(2, 6))
     assert [path for path in few_rows if not 0 < few_rows[path] < many_rows[path]] == []
