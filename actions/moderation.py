@@ -5,7 +5,7 @@ from actions import short_urls as own_short_urls
 from clicks import filing
 from models import Refusal, User, Window
 from runtime import events
-from store import db, moderation, search, short_urls
+from store import search, short_url_lists, short_urls, users
 from store.short_urls import ShortUrl
 
 
@@ -13,7 +13,9 @@ def find(
     user: User, window: Window, text: str = "", owner_id: int | None = None
 ) -> tuple[list[tuple[ShortUrl, str]], int]:
     admin.require(user)
-    return db.slow(moderation.page, window, text, owner_id)
+    found, total = short_url_lists.page(owner_id, short_url_lists.Filter(text), window)
+    owners = users.names(each.user_id for each in found)
+    return [(each, owners[each.user_id]) for each in found], total
 
 
 def ban(user: User, code: str, banned: bool) -> ShortUrl:
@@ -23,7 +25,7 @@ def ban(user: User, code: str, banned: bool) -> ShortUrl:
 
 
 def ban_all(user: User, owner_id: int, banned: bool) -> int:
-    count = moderation.ban_all(admin.person(user, owner_id).id, banned)
+    count = short_urls.ban_all(admin.person(user, owner_id).id, banned)
     events.publish(owner_id, events.EVERYTHING)
     return count
 

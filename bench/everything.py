@@ -180,7 +180,11 @@ FEATURES = {
         api("POST short-urls", f'("url": "{ARTICLE}")'),
     ],
     "list short URLs": [page("/app/short-urls"), api("GET short-urls?limit=20")],
-    "search short URLs": [page("/app/short-urls?q=quokka"), api("GET short-urls?q=quokka")],
+    "short URLs, rare word": [page("/app/short-urls?q=quokka"), api("GET short-urls?q=quokka")],
+    "short URLs, common word": [
+        page("/app/short-urls?q=notes"),
+        api("GET short-urls?limit=20&q=notes"),
+    ],
     "a short URL": [page("/app/short-urls/{busy}"), api("GET short-urls/code0")],
     "QR code": [page("/app/short-urls/{busy}/qr.svg"), api("GET short-urls/{code}/qr")],
     "redirect": [page("/{code}", allow_redirects=False)],

@@ -76,8 +76,11 @@ def imported(user_id: int) -> int:
 
 
 def most_clicked(user_id: int, limit: int) -> list[ShortUrl]:
-    rest = "WHERE user_id = ? AND clicks > 0 ORDER BY clicks DESC, id DESC LIMIT ?"
-    return short_urls.select(rest, [user_id, limit])
+    for least in (100, 1):  # The first has an index, and is enough for whoever has many.
+        rest = f"WHERE user_id = ? AND clicks >= {least} ORDER BY clicks DESC, id DESC LIMIT ?"
+        if len(found := short_urls.select(rest, [user_id, limit])) == limit:
+            break
+    return found
 
 
 def newest(scope: int, start: float, end: float, window: Window) -> list[Listed]:

@@ -8,8 +8,6 @@ from typing import Any
 from models import Entry, Quality, Status, Window
 from store import db, entries, search
 
-MANY = 2000  # With more matches than this, the newest are found sooner by walking the history.
-
 
 @dataclass(frozen=True, slots=True)
 class Filter:
@@ -28,7 +26,7 @@ class Filter:
 
 def page(user_id: int, wanted: Filter, window: Window) -> tuple[list[Entry], int]:
     """Some entries, newest first, and how many match in all."""
-    if wanted.q:
+    if wanted.q or wanted.domain:
         search.catch_up()
     if wanted.narrows or wanted.deleted is None:
         ids, total = db.slow(find, user_id, wanted, window)
@@ -43,11 +41,15 @@ def find(user_id: int, wanted: Filter, window: Window) -> tuple[list[int], int]:
         total = {False: live, True: deleted, None: live + deleted}[wanted.deleted]
         return _newest(*_source(user_id, wanted), window), total
     source, params = _source(user_id, wanted)
-    found = db.rows(f"SELECT e.submitted_at, e.id {source} LIMIT {MANY + 1}", params)
-    if len(found) <= MANY:
+    found = db.rows(f"SELECT e.submitted_at, e.id {source} LIMIT {search.MANY + 1}", params)
+    if len(found) <= search.MANY:
         ids = [row[1] for row in sorted(map(tuple, found), reverse=True)]
         return ids[window.offset : window.offset + window.limit], len(ids)
-    total = db.value(f"SELECT count(*) {source}", params)
+    query, unproven = search.look_up(user_id, search.terms(wanted.q))
+    if query and not unproven and wanted == Filter(q=wanted.q):
+        total = search.count(user_id, query)
+    else:
+        total = db.value(f"SELECT count(*) {source}", params)
     return _newest(*_source(user_id, wanted, indexed=False), window), total
 
 
@@ -59,7 +61,7 @@ def all_ids(user_id: int, wanted: Filter) -> MutableSequence[int]:
         cursor = db.connection().execute(f"SELECT e.id {source} {_NEWEST_FIRST}", params)
         return array("q", (row[0] for row in cursor))
 
-    if wanted.q:
+    if wanted.q or wanted.domain:
         search.catch_up()
     return db.slow(read)
 
@@ -113,7 +115,6 @@ _CONDITIONS = {
     "status": "e.status = :status",
     "quality": "e.quality = :quality",
     "domain": "substr('.' || e.domain, -length(:domain) - 1) = '.' || :domain",
-    "tag": "EXISTS (SELECT 1 FROM entry_tags WHERE entry_id = e.id AND tag = :tag)",
 }
 
 
@@ -126,22 +127,26 @@ def _newest(source: str, params: dict[str, Any], window: Window) -> list[int]:
 
 def _source(user_id: int, wanted: Filter, indexed: bool = True) -> tuple[str, dict[str, Any]]:
     """FROM and WHERE for a filter. CROSS JOIN fixes the order in which SQLite reads the tables."""
-    params: dict[str, Any] = {name: getattr(wanted, name) for name in _CONDITIONS}
+    params: dict[str, Any] = {name: getattr(wanted, name) for name in (*_CONDITIONS, "tag")}
     where = ["e.user_id = :user", *(sql for name, sql in _CONDITIONS.items() if params[name])]
     tables, terms = "entries e", search.terms(wanted.q)
+    tagged = "EXISTS (SELECT 1 FROM entry_tags WHERE entry_id = e.id AND tag = :tag)"
     if wanted.deleted is not None:
         where.append(f"e.deleted_at IS {'NOT NULL' if wanted.deleted else 'NULL'}")
     if wanted.batch:
         where.append("e.submitted_at BETWEEN :first AND :last")
         params["first"], params["last"] = wanted.batch
-    if terms and indexed and (narrowing := search.narrowing(user_id, terms)):
-        tables = "entry_trigrams(:narrowing) f CROSS JOIN entries e ON e.id = f.rowid"
-        params["narrowing"] = narrowing
+    sought = [*terms, wanted.domain] if wanted.domain else terms  # An address is in its text.
+    if indexed and (lookup := search.look_up(user_id, sought)).query:
+        tables = "entry_trigrams(:query) f CROSS JOIN entries e ON e.id = f.rowid"
+        params["query"], terms = lookup.query, [it for it in terms if it in lookup.unproven]
     elif wanted.tag and indexed:
-        tables = "entry_tags g CROSS JOIN entries e ON e.id = g.entry_id"
-        where.append("g.tag = :tag")
+        tables, tagged = "entry_tags g CROSS JOIN entries e ON e.id = g.entry_id", "g.tag = :tag"
+    if wanted.tag:
+        where.append(tagged)
     if terms:
         tables += " CROSS JOIN entry_text t ON t.entry_id = e.id"
-        where += [f"instr(t.text, :term{n})" for n in range(len(terms))]
-        params |= {f"term{n}": term for n, term in enumerate(terms)}
+        condition, words = search.holds(terms)
+        where.append(condition)
+        params |= words
     return f"FROM {tables} WHERE {' AND '.join(where)}", params | {"user": user_id}

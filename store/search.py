@@ -1,25 +1,33 @@
 """Substring search that works in any script and with any punctuation.
 
-An entry matches when its folded text holds every term. A trigram index only narrows down which
-texts to look at; a term of one or two characters is looked up as the trigrams that begin with it.
+An entry matches when its folded text, or the codes of its short URLs, hold every term. A trigram
+index answers most terms by itself. One of two characters is looked up as the trigrams that begin
+with it, and then sought in the texts.
 """
 
 import re
 import sqlite3
 import unicodedata
 from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from runtime import chunks
 from store import db
 
 CHUNK = 200
-MOST_TRIGRAMS = 12  # More hardly narrow a search further.
+MANY = 2000  # With more matches than this, the newest are found sooner by walking the whole list.
+LONGEST_PHRASE = 64  # More characters hardly narrow a search further.
 MOST_ALTERNATIVES = 200  # A short term that begins more trigrams than this is in most texts anyway.
 
 _TERM = re.compile(r'"([^"]+)"(?!\S)|(\S+)')
 _ACCENTS = re.compile("[\u0300-\u036f]")  # Other scripts' combining marks make other letters.
 _PUNYCODE = re.compile(r"xn--([a-z0-9-]{1,59})")
+
+
+class Lookup(NamedTuple):
+    query: str | None  # For `entry_trigrams`; None if it would not help.
+    unproven: list[str]  # The terms that must still be sought in what it finds.
 
 
 def fold(text: str) -> str:
@@ -35,17 +43,37 @@ def terms(query: str) -> list[str]:
     return list(dict.fromkeys(phrase or word for phrase, word in _TERM.findall(fold(query))))
 
 
-def narrowing(user_id: int, wanted: list[str]) -> str | None:
-    """An FTS5 query that finds at least the entries with these terms; None if none would help."""
-    trigrams = list({term[n : n + 3]: None for term in wanted for n in range(len(term) - 2)})
-    if trigrams:
-        narrowed = " AND ".join(map(_quoted, trigrams[:: len(trigrams) // MOST_TRIGRAMS + 1]))
+def look_up(user_id: int | None, wanted: list[str]) -> Lookup:
+    """How the index can help to find one user's entries with these terms, or anyone's."""
+    unproven = [term for term in wanted if not 3 <= len(term) <= LONGEST_PHRASE]
+    if phrases := [_quoted(term[:LONGEST_PHRASE]) for term in wanted if len(term) >= 3]:
+        query = " AND ".join(phrases)
     else:
-        term = max(wanted, key=lambda it: len(it.encode()))
-        if len(term.encode()) == 1 or len(begun := _begun_by(term)) > MOST_ALTERNATIVES:
-            return None
-        narrowed = " OR ".join(map(_quoted, begun or [term.ljust(3)]))
-    return f"{_quoted(_owner_mark(user_id))} AND ({narrowed})"
+        term = max(wanted, key=lambda it: len(it.encode()), default="")
+        if len(term.encode()) <= 1 or len(begun := _begun_by(term)) > MOST_ALTERNATIVES:
+            return Lookup(None, unproven)
+        query = " OR ".join(map(_quoted, begun or [term.ljust(3)]))
+    return Lookup(f"^{_quoted(_owner_mark(user_id))} AND ({query})" if user_id else query, unproven)
+
+
+def holds(wanted: list[str], codes: str = "t.codes") -> tuple[str, dict[str, str]]:
+    """The condition that each term is in `entry_text t` or in `codes`, and its parameters."""
+    params = {f"term{n}": term for n, term in enumerate(wanted)}
+    tests = (f"(instr(t.text, :{name}) OR instr({codes}, :{name}))" for name in params)
+    return " AND ".join(tests), params
+
+
+def in_any_code(wanted: list[str]) -> bool:
+    """For terms that the index can prove."""
+    query = f"codes: ({' OR '.join(map(_quoted, wanted))})"
+    return bool(db.value("SELECT 1 FROM entry_trigrams(?) LIMIT 1", [query]))
+
+
+def count(user_id: int, query: str) -> int:
+    """How many entries a Lookup's query finds that are not deleted."""
+    sql = """SELECT count(*) FROM entry_trigrams(?) WHERE +rowid NOT IN
+        (SELECT id FROM entries WHERE user_id = ? AND deleted_at IS NOT NULL)"""
+    return int(db.value(sql, [query, user_id]))
 
 
 def catch_up() -> None:
@@ -59,7 +87,8 @@ def index_some() -> int:
     """Index one chunk of the entries that have changed, and tell how many. Never yields."""
     stale = db.rows(
         """SELECT e.id, user_id, url, title, description,
-                  (SELECT group_concat(tag, char(10)) FROM entry_tags WHERE entry_id = e.id) AS tags
+               (SELECT group_concat(tag, char(10)) FROM entry_tags WHERE entry_id = e.id) AS tags,
+               (SELECT group_concat(code, char(10)) FROM short_urls WHERE entry_id = e.id) AS codes
            FROM stale_text s CROSS JOIN entries e ON e.id = s.entry_id
            ORDER BY s.entry_id LIMIT ?""",
         [CHUNK],
@@ -72,17 +101,18 @@ def index_some() -> int:
         db.run("DELETE FROM stale_text WHERE entry_id IN (SELECT value FROM json_each(?))", ids)
         # In one statement, since FTS5 writes a new segment at the start of each.
         db.run(
-            f"INSERT INTO entry_text VALUES {', '.join(['(?, ?)'] * len(stale))}",
-            [value for row in stale for value in (row["id"], _text(row))],
+            f"INSERT INTO entry_text VALUES {', '.join(['(?, ?, ?)'] * len(stale))}",
+            [value for row in stale for value in (row["id"], *_texts(row))],
         )
     return len(stale)
 
 
-def _text(row: db.Row) -> str:
+def _texts(row: db.Row) -> tuple[str, str]:
     spellings = {row["url"]: None, _readable(row["url"]): None}
     parts = filter(None, [*spellings, row["title"], row["description"], row["tags"]])
     # The padding makes the last two characters the start of a trigram too.
-    return _owner_mark(row["user_id"]) + "\n" + fold("\n".join(parts)) + "\n\n"
+    text = _owner_mark(row["user_id"]) + "\n" + fold("\n".join(parts)) + "\n\n"
+    return text, row["codes"].lower() + "\n\n" if row["codes"] else ""
 
 
 def _readable(url: str) -> str:
@@ -106,5 +136,5 @@ def _begun_by(term: str) -> list[str]:
     )
 
 
-def _quoted(trigram: str) -> str:
-    return '"' + trigram.replace('"', '""') + '"'
+def _quoted(phrase: str) -> str:
+    return '"' + phrase.replace('"', '""') + '"'

@@ -1,10 +1,10 @@
-"""A user's short URLs, a page at a time."""
+"""Short URLs a page at a time: one user's, or for an admin everyone's."""
 
 import time
 from dataclasses import asdict, dataclass
 
 from models import DAY, Window
-from store import db, short_urls
+from store import db, search, short_urls, usage
 from store.short_urls import ShortUrl
 
 SOON = 7 * DAY
@@ -12,32 +12,59 @@ SOON = 7 * DAY
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    q: str = ""  # Part of the code, the target or its title.
+    q: str = ""  # Words of the code, or of the target as the history searches it.
     expiring: bool = False  # Expired, or soon to be.
     entry_id: int | None = None
 
 
-def page(user_id: int, wanted: Filter, window: Window) -> tuple[list[ShortUrl], int]:
-    """Newest first, or by expiry when that is the filter; and how many there are in all."""
-    where, params = _where(user_id, wanted)
-    order = "expires_at DESC, id DESC" if wanted.expiring else "created_at DESC, id DESC"
-    rest = f"{where} ORDER BY {order} LIMIT :limit OFFSET :offset"
-    return short_urls.select(rest, params | asdict(window)), count(user_id, wanted)
-
-
-def count(user_id: int, wanted: Filter) -> int:
-    where, params = _where(user_id, wanted)
-    return int(db.value(f"SELECT count(*) FROM short_urls s {where}", params))
-
-
-def _where(user_id: int, wanted: Filter) -> tuple[str, dict[str, object]]:
-    conditions = ["s.user_id = :user"]
-    if wanted.expiring:
-        conditions.append("expires_at < :soon")
-    if wanted.entry_id is not None:
-        conditions.append("entry_id = :entry_id")
+def page(user_id: int | None, wanted: Filter, window: Window) -> tuple[list[ShortUrl], int]:
+    """The newest or the last to expire first, and how many there are."""
     if wanted.q:
-        title = "ifnull((SELECT title FROM entries WHERE id = entry_id), '')"
-        conditions.append(f"instr(lower(code || ' ' || url || ' ' || {title}), lower(:q))")
-    params = asdict(wanted) | {"user": user_id, "soon": time.time() + SOON}
-    return "WHERE " + " AND ".join(conditions), params
+        search.catch_up()
+    return db.slow(_page, user_id, wanted, window)
+
+
+def count(user_id: int | None, wanted: Filter) -> int:
+    if wanted == Filter():
+        return usage.total("short_urls", user_id)
+    source, params = _source(user_id, wanted)
+    return int(db.value(f"SELECT count(*) {source}", params))
+
+
+def _page(user_id: int | None, wanted: Filter, window: Window) -> tuple[list[ShortUrl], int]:
+    total = count(user_id, wanted)
+    few = total <= search.MANY
+    source, params = _source(user_id, wanted, indexed=few)
+    order = ["s.code = :q"] if wanted.q and few else []
+    order += ["expires_at"] if wanted.expiring else ["created_at"] if user_id else []
+    ids = db.column(
+        f"""SELECT s.id {source} ORDER BY {" DESC, ".join([*order, "s.id"])} DESC
+            LIMIT :limit OFFSET :offset""",
+        params | asdict(window),
+    )
+    return short_urls.by_ids(ids), total
+
+
+def _source(
+    user_id: int | None, wanted: Filter, indexed: bool = True
+) -> tuple[str, dict[str, object]]:
+    tables, terms, query = "short_urls s", search.terms(wanted.q), None
+    if indexed:
+        query, unproven = search.look_up(user_id, terms)
+    if query:
+        tables = "entry_trigrams(:query) f CROSS JOIN short_urls s ON s.entry_id = f.rowid"
+        # An entry is also found by the codes of its other short URLs.
+        terms = terms if unproven or search.in_any_code(terms) else []
+    if terms:
+        tables += " CROSS JOIN entry_text t ON t.entry_id = s.entry_id"
+    holds, words = search.holds(terms, codes="lower(s.code)")
+    conditions = {
+        holds: terms,
+        "s.entry_id = :entry_id": wanted.entry_id is not None,
+        "expires_at < :soon": wanted.expiring,
+        # The index of texts knows the owner already, and that of entries is the narrower.
+        f"{'+' * (wanted.entry_id is not None)}s.user_id = :user": user_id and not query,
+    }
+    where = " AND ".join(sql for sql, applies in conditions.items() if applies) or "true"
+    params = {"user": user_id, "query": query, "soon": time.time() + SOON}
+    return f"FROM {tables} WHERE {where}", asdict(wanted) | words | params

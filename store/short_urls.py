@@ -107,6 +107,11 @@ def by_id(short_url_id: int) -> ShortUrl | None:
     return next(iter(select("WHERE id = ?", [short_url_id])), None)
 
 
+def by_ids(ids: Iterable[int]) -> list[ShortUrl]:
+    """In the same order, whoever owns them."""
+    return select("JOIN json_each(?) chosen ON s.id = value ORDER BY key", [db.array(ids)])
+
+
 def by_code(code: str) -> ShortUrl | None:
     """Whoever owns it."""
     return next(iter(select("WHERE code = ?", [code])), None)
@@ -179,6 +184,20 @@ def count_people(counts: click_totals.Totals) -> None:
 def delete(short_url_id: int) -> None:
     db.run("DELETE FROM short_urls WHERE id = ?", [short_url_id])
     forget([short_url_id])
+
+
+def ban_all(user_id: int, banned: bool) -> int:
+    """Tells how many that changed. Yields."""
+    ids = db.column(
+        "SELECT id FROM short_urls WHERE user_id = ? AND banned != ?", [user_id, banned]
+    )
+    for chunk in chunks.of(ids, 200):
+        db.run(
+            "UPDATE short_urls SET banned = ? WHERE id IN (SELECT value FROM json_each(?))",
+            [banned, db.array(chunk)],
+        )
+        forget(chunk)
+    return len(ids)
 
 
 def hand_over(giver_id: int, taker_id: int) -> int:

@@ -29,6 +29,12 @@ def held(user_ids: Iterable[int]) -> dict[tuple[int, Quota], int]:
     return {(row["user_id"], row["quota"]): row["used"] for row in found}
 
 
+def total(quota: Quota, user_id: int | None) -> int:
+    """How much one user has stored, or everyone."""
+    sql = "SELECT total(used) FROM usage WHERE quota = ?1 AND user_id = ifnull(?2, user_id)"
+    return int(db.value(sql, [quota, user_id]))
+
+
 def left(user: User, quota: Quota) -> int | None:
     """None if there is no limit."""
     limit = plans.of(user).limit(quota)

@@ -4,6 +4,7 @@ import json
 import secrets
 import time
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 from models import Role, User, Window
@@ -37,6 +38,11 @@ def make_member(guest_id: int, password_hash: str, plan: str) -> None:
 
 def get(user_id: int) -> User | None:
     return _find("id = ?", user_id)
+
+
+def names(user_ids: Iterable[int]) -> dict[int, str]:
+    sql = "SELECT id, name FROM users WHERE id IN (SELECT value FROM json_each(?))"
+    return {row["id"]: row["name"] for row in db.rows(sql, [db.array(user_ids)])}
 
 
 def by_name(name: str) -> User | None:

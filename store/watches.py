@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from models import DAY, Window
+from models import DAY, HOUR, Window
 from store import click_sums, db, monitors, short_urls
 from store.monitors import Monitor
 from store.short_urls import LIVE, ONE_TIME, Health, ShortUrl
@@ -66,12 +66,13 @@ def count_broken(user_id: int, now: float) -> int:
 
 def troubles(user_id: int, window: Window, now: float) -> tuple[list[Trouble], int]:
     """The most clicked in the last 30 days first, and how many there are."""
-    broken = short_urls.select(_BROKEN, {"user": user_id, "now": now})
-    end = now - now % 3600 + 3600
-    tallies = click_sums.series([each.id for each in broken], [end - ACTIVE_SECONDS, end])
-    recent = {each.id: tallies[each.id][0].people for each in broken}
-    broken.sort(key=lambda each: (-recent[each.id], -each.clicks, each.id))
-    shown = broken[window.offset : window.offset + window.limit]
+    sql = f"SELECT id, clicks FROM short_urls s {_BROKEN}"
+    clicks = {row["id"]: row["clicks"] for row in db.rows(sql, {"user": user_id, "now": now})}
+    end = now - now % HOUR + HOUR
+    tallies = click_sums.series(list(clicks), [end - ACTIVE_SECONDS, end])
+    recent = {each: tallies[each][0].people for each in clicks}
+    broken = sorted(clicks, key=lambda each: (-recent[each], -clicks[each], each))
+    shown = short_urls.by_ids(broken[window.offset : window.offset + window.limit])
     rest = "WHERE m.watch AND m.entry_id IN (SELECT value FROM json_each(?))"
     found = monitors.select(rest, [db.array(each.entry_id for each in shown)])
     by_entry = {watch.entry_id: watch for watch in found}

@@ -30,6 +30,10 @@ RUNS = f"""
 BROKEN = """
     UPDATE short_urls SET watch = 1, health = 'broken', last_click_at = :now
     WHERE entry_id IN (SELECT entry_id FROM monitors WHERE watch)"""
+TOTALS = """
+    UPDATE short_urls SET clicks = people FROM (
+        SELECT short_url_id, sum(kind = 'person') AS people FROM clicks GROUP BY 1)
+    WHERE id = short_url_id"""
 AT_REST = "UPDATE monitors SET next_run_at = :now + 86400"
 
 
@@ -40,6 +44,7 @@ def main(entries):
             db.run(statement, {"now": time.time()})
     filing.CHUNK = 20_000  # Nobody is waiting for this process.
     add_clicks(users.get(1), entries * CLICKS_AN_ENTRY)
+    db.run(TOTALS)
     db.close()
 
 

@@ -24,7 +24,7 @@ blueprint = Routes("short_urls", __name__, description="A public redirect to an 
 
 
 class ShortUrlListArgs(ListArgs):
-    q = fields.String(metadata=about("Part of the code, the target or its title."))
+    q = fields.String(metadata=about("Words of the code, or of what the history would search."))
     expiring = fields.Boolean(metadata=about("Only those expired or due in a week."))
     entry_id = fields.Integer()
 
@@ -91,7 +91,7 @@ def create(body: dict[str, Any], query: dict[str, Any]) -> Any:
 def index(query: dict[str, Any]) -> Any:
     """List your short URLs, newest first"""
     window = query.pop("window")
-    found, total = db.slow(short_url_lists.page, auth.user().id, Filter(**query), window)
+    found, total = short_url_lists.page(auth.user().id, Filter(**query), window)
     return {"items": show_short_urls(found), "total": total}
 
 

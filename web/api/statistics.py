@@ -8,7 +8,7 @@ from actions import posted_clicks, short_urls, statistics
 from actions.statistics import Subject
 from clicks import days, sparklines
 from clicks.days import Days
-from store import db, short_url_lists
+from store import short_url_lists
 from store.tallies import DIMENSIONS, Tally
 from web import auth, click_export, limits, short_links
 from web.api.shapes import Routes, list_of
@@ -53,7 +53,7 @@ def of_one(query: dict[str, Any], code: str) -> Any:
 def of_all(query: dict[str, Any]) -> Any:
     """Read the statistics of all your short URLs, and the last seven days of each"""
     user = auth.user()
-    found, total = db.slow(short_url_lists.page, user.id, short_url_lists.Filter(), query["window"])
+    found, total = short_url_lists.page(user.id, short_url_lists.Filter(), query["window"])
     dates = days.latest(sparklines.DAYS, query["tz"]).dates
     weeks = sparklines.of([one.id for one in found], query["tz"])
     listed = [
