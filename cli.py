@@ -25,12 +25,15 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        if cmd_name in FETCHING:
+        if cmd_name not in FETCHING:
+            return _load(cmd_name)
+        from runtime import startup
+
+        with startup.quickly():
             from gevent import monkey
 
             monkey.patch_all()  # Before anything imports ssl.
-        command: click.Command = import_module(f"commands.{cmd_name}").command
-        return command
+            return _load(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -47,6 +50,11 @@ class Commands(click.Group):
         except (FetchError, Refusal, SettingError, OperationalError) as problem:
             click.echo(f"Error: {problem}", err=True)
             ctx.exit(2)
+
+
+def _load(name: str) -> click.Command:
+    command: click.Command = import_module(f"commands.{name}").command
+    return command
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

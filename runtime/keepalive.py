@@ -12,6 +12,8 @@ import gevent
 from greenlet import getcurrent, greenlet
 from gunicorn.workers.ggevent import GeventWorker
 
+from runtime import startup
+
 LAST_CHANCE = 0.5  # Seconds that a request may still take to arrive once the server is stopping.
 
 
@@ -41,6 +43,10 @@ class _Waiting:
 
 class Worker(GeventWorker):  # type: ignore[misc]
     _waiting = _Waiting()
+
+    def patch(self) -> None:
+        with startup.quickly():
+            super().patch()
 
     def timeout_ctx(self) -> _Waiting:
         return self._waiting
