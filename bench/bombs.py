@@ -1,6 +1,7 @@
 """Hostile pages, images and requests against a server that must fit in 512 MB. Takes NAMEs.
 
-Each case has a fresh server, whose memory is the kernel's own high-water mark. Linux only.
+Each case has a fresh server. The kernel refuses it memory past the cap, and keeps its high-water
+mark. Linux only.
 """
 
 import gzip
@@ -112,6 +113,24 @@ def attributes(api, site):
     return submit(api, site, spread, *(html(body=f"<p {tag}>") for tag in tags))
 
 
+def crowded(count):
+    """A tag whose quoted `>`s make it look like many short ones."""
+    return "<p " + " ".join(f"a{n:x}" + '=">"' * (n % 300 == 0) for n in range(count)) + ">"
+
+
+@case
+def crowded_tags(api, site):
+    return submit(api, site, crowded(30_000), crowded(150_000), crowded(2500) * 70)
+
+
+@case
+def crowded_links(api, site):
+    site["/small"] = crowded(2500) * 4
+    site["/"] = html(body="".join(f"<a href=/small?{n}>x</a>" for n in range(200)))
+    entry = api.post("entries?wait=25", json={"url": site.url(), "check": "all"}).json()
+    return "unfinished" if entry["links"]["running"] else f"{entry['links']['checked']} checked"
+
+
 @case
 def long_base(api, site):
     anchors = "".join(f"<a href={n}>x</a>" for n in range(50_000))
@@ -182,6 +201,13 @@ def many_large_images(api, site):
     return submit(api, site, *[showing(*(f"/heavy?{n}" for n in range(8)))] * CROWD)
 
 
+def cap_memory(server):
+    """All that the worker allocates counts, also what it never touches."""
+    root = psutil.Process(server.process.pid)
+    most = MOST_MB * 10**6 - root.memory_info().rss
+    root.children()[0].rlimit(psutil.RLIMIT_DATA, (most, most))
+
+
 def peak_mb(server):
     root = psutil.Process(server.process.pid)
     statuses = (Path(f"/proc/{it.pid}/status").read_text() for it in (root, *root.children()))
@@ -206,7 +232,8 @@ def measure(name):
         closing(Site()) as site,
         ThreadPoolExecutor(1) as pool,
     ):
-        api = server.add_user("attacker")
+        cap_memory(server)
+        api = server.add_user("other")
         api.post("short-urls", json={"url": site.url("/up"), "code": "up", "fetch": False})
         done, started = threading.Event(), time.monotonic()
         stall = pool.submit(longest_redirect, server, done)
@@ -216,8 +243,13 @@ def measure(name):
             ended = "unfinished"
         finally:
             done.set()
+        ended += ", out of memory" * ("MemoryError" in server.log)
         seconds, peak, stall = time.monotonic() - started, peak_mb(server), stall.result()
-    met = peak < MOST_MB and stall < LONGEST_STALL and not re.search("unfinished|internal", ended)
+    met = (
+        peak < MOST_MB
+        and stall < LONGEST_STALL
+        and not re.search("unfinished|internal|memory|500", ended)
+    )
     figures = f"{seconds:.1f} s", f"{peak:.0f} MB", f"{stall * 1000:.0f} ms"
     return name.replace("_", " "), ended, *figures, "yes" if met else "NO"
 

@@ -113,6 +113,10 @@ def bare_fetch(it):
 
 def bare_fetches(it):
     bare_fetch(it)
+    fetch_images(it)
+
+
+def fetch_images(it):
     images = ("{origin}/cover/{n}.png?ms=50", "{origin}/favicon.png?ms=50")
     with ThreadPoolExecutor() as pool:
         list(pool.map(it.browser.get, map(it.fill_in, images)))
@@ -122,6 +126,7 @@ def trafilatura(it):
     program = Path(sys.executable).with_name("trafilatura")
     page = it.browser.get(it.fill_in(ARTICLE)).content  # It refuses to fetch from loopback.
     subprocess.run([program, "--json", "--with-metadata"], input=page, capture_output=True)
+    fetch_images(it)
 
 
 def lychee(it):
