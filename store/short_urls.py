@@ -12,7 +12,7 @@ from blinker import Signal
 from runtime import chunks
 from store import click_totals, db
 
-# Sent with a short URL's id when it changes or goes, or with None when any number may have.
+# Sent with a short URL's id when it changes or goes.
 changed = Signal()
 
 # Conditions on a row of `short_urls s`. LIVE takes the parameter :now.
@@ -176,11 +176,6 @@ def update(short_url_id: int, **values: Any) -> None:
     forget([short_url_id])
 
 
-def count_people(counts: click_totals.Totals) -> None:
-    """Add, by short URL id, a number of people's clicks and the time of the last."""
-    click_totals.add(counts)
-
-
 def delete(short_url_id: int) -> None:
     db.run("DELETE FROM short_urls WHERE id = ?", [short_url_id])
     forget([short_url_id])
@@ -213,11 +208,6 @@ def forget(short_url_ids: Iterable[int]) -> None:
     """Drop these from every cache, after a change that did not go through this module."""
     for short_url_id in short_url_ids:
         changed.send(short_url_id)
-
-
-def forget_all() -> None:
-    """The same after a change to an owner, or a deletion that cascades."""
-    changed.send(None)
 
 
 def _move(params: db.Params) -> None:

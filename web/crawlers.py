@@ -71,11 +71,8 @@ class _Pages:
         while self._size > CACHE_BYTES:
             self.forget(next(iter(self.kept)))
 
-    def forget(self, short_url_id: int | None) -> None:
-        if short_url_id is None:
-            self.kept.clear()
-            self._size = 0
-        elif page := self.kept.pop(short_url_id, None):
+    def forget(self, short_url_id: int) -> None:
+        if page := self.kept.pop(short_url_id, None):
             self._size -= page.size
 
     def forget_entry(self, entry_id: int) -> None:

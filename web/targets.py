@@ -59,7 +59,7 @@ class Targets:
                 return _load(code) if target.limited else target  # Any click may use it up.
         return None
 
-    def _forget(self, _: int | None) -> None:
+    def _forget(self, _: int) -> None:
         self._cached.cache_clear()  # Changes are rare, and loading a target again is one read.
 
 
