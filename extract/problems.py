@@ -49,15 +49,15 @@ def _card_tags(facts: Facts) -> list[str]:
 
 
 def _by_script(facts: Facts) -> Iterator[Problem]:
-    fix = (
-        "Have the server write the tags into the HTML, by server-side rendering or prerendering. "
-        "Until then, share a short URL from here: it serves crawlers the rendered card."
-    )
+    meanwhile = " Until then, share a short URL from here: it serves crawlers the rendered card."
     if added := [name for name in _card_tags(facts) if facts.tags[name].by_script]:
         message = f"Crawlers run no script, and only script adds {_listed(added)}."
-        yield Problem("tags_by_script", Severity.ERROR, message, fix, _where())
+        fix = "Have the server write the tags, by server-side rendering or prerendering."
+        yield Problem("tags_by_script", Severity.ERROR, message, fix + meanwhile, _where())
     if changed := [name for name in _card_tags(facts) if facts.tags[name].changed_by_script]:
         message = f"Script replaces {_listed(changed)}, and crawlers see only the first value."
+        fix = "Have the server send this page's own values in place of the stand-ins."
+        fix += "" if added else meanwhile
         yield Problem("tags_changed_by_script", Severity.WARNING, message, fix, _where())
 
 

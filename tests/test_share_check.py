@@ -111,6 +111,13 @@ def test_crawlers_do_not_see_what_script_adds_or_changes():
     assert wrong(changed) == {"tags_changed_by_script": EVERYWHERE}
 
 
+def test_script_that_adds_and_changes_gets_no_advice_twice():
+    both = problems(facts(tags({"og:title": "Loading", "og:image": None}), rendered=tags()))
+    assert [problem.code for problem in both] == ["tags_by_script", "tags_changed_by_script"]
+    sentences = [sentence for problem in both for sentence in problem.fix.split(". ")]
+    assert len(sentences) == len(set(sentences))
+
+
 def test_pasting_the_corrected_tags_mends_the_page():
     source = '<title>"Fish" &amp; &lt;chips></title><meta name="description" content="Fried.">'
     source += tags(dict.fromkeys(GOOD) | {"og:image": "cover.jpg"})
