@@ -123,7 +123,7 @@ def test_an_entry_can_be_tagged_deleted_and_restored_on_its_own_page(page, api, 
     page.goto(server.url(f"/app/entries/{entry['id']}/timeline"))
     press(page, "Refresh")
     expect(page.locator("#timeline")).to_contain_text("The preview did not change.")
-    page.get_by_text("Add tags").click()
+    page.get_by_text("Tags", exact=True).click()
     page.fill("#tags", "garden, summer")
     press(page, "Save tags")
     expect(page.locator("#card .tag")).to_have_text(["garden", "summer"])
@@ -156,7 +156,7 @@ def test_a_file_is_tried_imported_previewed_and_exported(page, api, site, server
     expect(page.locator("#report")).to_contain_text("nothing has changed")
     expect(page.locator(".import-errors td").first).to_have_text("3")
     assert api.get("entries").json()["total"] == 0
-    press(page, "Import")
+    press(page, "Import 1 row")
     expect(page.locator("#report")).to_contain_text("Imported 1 row")
     assert not site.requests
     page.get_by_text("See the history").click()

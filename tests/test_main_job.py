@@ -67,16 +67,18 @@ def test_a_lost_connection_is_shown_and_caught_up(server, api, site, page):
 
 def test_failures_name_their_cause_and_the_theme_is_remembered(server, api, site, page):
     server.sign_in(page)
+    paste(page, site.url("/missing"))
+    expect(page.locator("#card .notice")).to_contain_text("404")
     paste(page, "ftp://example.com/file")
     expect(page.locator("#paste [role=alert]")).to_contain_text("Only http and https")
     expect(page.locator("#url")).to_have_value("ftp://example.com/file")
-    paste(page, site.url("/missing"))
     expect(page.locator("#card .notice")).to_contain_text("404")
     page.click("#theme-switch button")
     page.reload()
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
     page.goto(server.url("/app/docs"))
     expect(page.locator("#api-docs")).to_contain_text("Submit a URL")
+    expect(page.locator("html")).to_contain_class("dark-mode")
 
 
 def test_the_forms_work_without_script(server, api, site, browser):

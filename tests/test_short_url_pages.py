@@ -63,6 +63,29 @@ def test_a_longer_list_takes_no_more_queries(web, owner):
     assert queries(1) == queries(20)
 
 
+def test_the_share_check_leads_to_a_card_to_mend_and_share(server, api, page, site):
+    api.post("entries?wait=20", json={"url": site.article()})
+    page.add_init_script("navigator.share = async ({ url }) => { window.shared = url }")
+    server.sign_in(page)
+    page.goto(server.url("/app/entries/1/share"))
+    page.get_by_role("button", name="Shorten and edit the card").click()
+    expect(page.locator("#card-editor")).to_be_in_viewport()
+
+    page.focus("#card-title")
+    page.keyboard.press("End")
+    page.keyboard.type(" well")
+    page.get_by_role("link", name="Edit", exact=True).click()  # A jump must keep what is typed.
+    page.press("#card-description", "ArrowLeft")
+    page.click("#save-card")
+    expect(page.locator("#card-editor .badge")).to_have_text("Edited")
+    expect(page.locator("#card-title")).to_have_value("Growing tomatoes well")
+    expect(page.locator("#card-description")).to_have_value("")  # It still follows the page.
+
+    page.get_by_role("button", name="Share").click()
+    [made] = api.get("short-urls").json()["items"]
+    assert page.evaluate("window.shared") == made["short_url"]
+
+
 def test_shortening_an_entry_and_looking_after_its_short_url(server, api, page, site):
     entry = api.post("entries?wait=20", json={"url": site.article()}).json()
     server.sign_in(page)

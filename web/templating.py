@@ -8,19 +8,24 @@ from urllib.parse import urlencode
 
 from flask import Flask, current_app, request, url_for
 from markupsafe import Markup
+from werkzeug.local import LocalProxy
 
 import urls
-from web import addresses
+from models import DAY, HOUR, MINUTE
+from web import addresses, charts
 
-YEAR = 365 * 86400
-UNITS = (("year", YEAR), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
+YEAR = 365 * DAY
+UNITS = (("year", YEAR), ("month", 30 * DAY), ("day", DAY), ("hour", HOUR), ("minute", MINUTE))
 
 
 def install(app: Flask) -> None:
     app.config["SEND_FILE_MAX_AGE_DEFAULT"] = YEAR
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    for function in (asset, icon, with_args, addresses.image_src, addresses.base_url):
+    for function in (asset, css, js, icon, with_args, addresses.image_src, addresses.base_url):
         app.add_template_global(function)
+    # Loaded on first use, once every global that its macros call is in place.
+    parts = LocalProxy(lambda: app.jinja_env.get_template("parts.html").module)
+    app.jinja_env.globals.update(parts=parts, chart_layout=charts)
     for formatter in (ago, number, counted, bare, urls.site):
         app.add_template_filter(formatter)
 
@@ -29,6 +34,16 @@ def asset(name: str) -> str:
     """The address of a static file, which changes with the file."""
     changed = (Path(str(current_app.static_folder)) / name).stat().st_mtime
     return url_for("static", filename=name, v=int(changed))
+
+
+def css(*names: str) -> Markup:
+    tag = Markup('<link rel="stylesheet" href="{}">')
+    return Markup("\n").join(tag.format(asset(f"css/{name}.css")) for name in names)
+
+
+def js(*names: str) -> Markup:
+    tag = Markup('<script defer src="{}"></script>')
+    return Markup("\n").join(tag.format(asset(f"js/{name}.js")) for name in names)
 
 
 def icon(name: str) -> Markup:

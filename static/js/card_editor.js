@@ -33,6 +33,17 @@
     if (target.name === "image") form().elements.file.value = "";
     show();
   });
+  // An empty field follows the page. While it has the focus it holds the page's words, to edit.
+  const follows = (field) => field.matches("#card-title, #card-description");
+  const release = (field) => follows(field) && field.value === field.placeholder && (field.value = "");
+  document.addEventListener("focusin", ({ target }) => {
+    if (!follows(target) || target.value) return;
+    target.value = target.placeholder;
+    target.select();
+  });
+  document.addEventListener("focusout", ({ target }) => release(target));
+  document.addEventListener("submit", ({ target }) => [...target.elements].forEach(release), true);
+
   document.addEventListener("load", ({ target }) => target.id === "unfurled-image" && fit(target), true);
   document.addEventListener("page:changed", show);
   document.addEventListener("page:visited", () => {

@@ -3,11 +3,14 @@
 //   data-in-place     a link or form whose answer is merged into this page, with no reload
 //   data-auto-submit  a form that is sent as its fields change
 //   data-copy="text"  a button that copies
+//   data-share="url"  a button that opens the device's share sheet
 //   data-slash        the field that the / key goes to
 //
 // After any merge, the document gets a "page:changed" event.
 const Page = (() => {
   const TOAST_SECONDS = { plain: 5, long: 12 };
+  const address = () => location.pathname + location.search;
+  let shown = address();
   let latestVisit = 0;
 
   function show(node) {
@@ -72,6 +75,7 @@ const Page = (() => {
     if (record && addressable && response.url !== location.href) {
       history[typing ? "replaceState" : "pushState"](null, "", response.url);
     }
+    shown = address();
     document.title = page.title;
     merge(document.getElementById("main"), page.getElementById("main"), { keepFocused: typing });
     document.dispatchEvent(new Event("page:visited"));
@@ -139,7 +143,9 @@ const Page = (() => {
     closeMenus(event.target);
     const copier = event.target.closest("[data-copy]");
     const link = event.target.closest("a[data-in-place]");
+    const sharer = event.target.closest("[data-share]");
     if (copier) copy(copier.dataset.copy);
+    if (sharer) navigator.share({ url: sharer.dataset.share }).catch(() => {}); // Closing it rejects.
     if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
       event.preventDefault();
       visit(link.href);
@@ -168,7 +174,10 @@ const Page = (() => {
     if (target.matches?.("time[datetime]")) target.title = new Date(target.dateTime).toLocaleString();
   });
 
-  addEventListener("popstate", () => visit(location.href, {}, { record: false }));
+  // A jump within the page must not load it again, which would empty its forms.
+  addEventListener("popstate", () => address() === shown || visit(location.href, {}, { record: false }));
+
+  document.documentElement.classList.toggle("can-share", "share" in navigator);
 
   // The server cuts days and reads dates in the viewer's time zone.
   document.cookie = `tz=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;

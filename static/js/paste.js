@@ -27,6 +27,11 @@
 
   document.addEventListener("input", ({ target }) => target.id === "url" && label(target));
 
+  // A phone's keyboard would cover the card that is about to appear.
+  document.addEventListener("submit", ({ target }) => {
+    if (matchMedia("(pointer: coarse)").matches) target.querySelector("#url")?.blur();
+  });
+
   document.addEventListener("keydown", (event) => {
     if (event.target.matches("textarea#url") && event.key === "Enter" && !event.shiftKey && !event.isComposing) {
       event.preventDefault();

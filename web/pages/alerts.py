@@ -91,7 +91,7 @@ def change_settings() -> ResponseReturnValue:
 @blueprint.post("/app/alerts/settings/secret")
 def renew_secret() -> ResponseReturnValue:
     alerts.renew_secret(auth.user())
-    return navigation.go("/app/alerts/settings", "Webhooks are now signed with the new secret")
+    return navigation.go("/app/alerts/settings", "Webhooks are now signed with the new secret.")
 
 
 @blueprint.get("/app/monitors/attention")
@@ -121,7 +121,7 @@ def check_target(short_url_id: int) -> ResponseReturnValue:
 def use_wayback(short_url_id: int) -> ResponseReturnValue:
     short_url = short_urls.get_by_id(auth.user(), short_url_id)
     short_urls.change(auth.user(), short_url.code, {"fallback_url": WAYBACK + short_url.url})
-    toast = "The Wayback Machine's copy is the fallback"
+    toast = "The Wayback Machine's copy is the fallback."
     return navigation.back(toast, f"/app/short-urls/{short_url_id}")
 
 

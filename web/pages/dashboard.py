@@ -1,14 +1,16 @@
 """The dashboard of one's own account, and the admin's of the whole instance."""
 
-from datetime import timedelta
+import time
 
 from flask import Blueprint, render_template, request
+from markupsafe import Markup
 
 from actions import dashboard, status
 from actions.dashboard import Dashboard
 from store.tallies import ranked
 from web import auth
 from web.pages import viewer
+from web.templating import ago
 
 CHARTED_CAUSES = 3
 CAUSE_COLOURS = ("failed", "third", "second", "fourth")
@@ -59,8 +61,8 @@ def percent(share: float | None) -> float | None:
 
 
 @blueprint.app_template_filter()
-def uptime(seconds: int) -> timedelta:
-    return timedelta(seconds=seconds)
+def seconds_ago(seconds: int) -> Markup:
+    return ago(time.time() - seconds)
 
 
 def _render(part: str, *, instance: bool) -> str:

@@ -18,10 +18,10 @@ PAGE_SIZE = 20
 
 
 @blueprint.get("/")
-def index(refusal: Refusal | None = None) -> str:
+def index(**context: Any) -> str:
     entry_id = request.args.get("entry", type=int)
     entry = entries.show(auth.user(), entry_id) if entry_id else None
-    return _home(filters.of_page(request.args), entry=entry, refusal=refusal)
+    return _home(filters.of_page(request.args), entry=entry, **context)
 
 
 @blueprint.post("/app/entries")
@@ -33,7 +33,7 @@ def submit() -> ResponseReturnValue:
     except Refusal as refusal:
         if refusal.retry_after is not None:
             raise
-        return index(refusal), refusal.status
+        return index(refusal=refusal), refusal.status
 
 
 @blueprint.get("/app/history")
@@ -63,8 +63,9 @@ def _submit_many(found: list[str]) -> ResponseReturnValue:
         return navigation.go(url_for("home.index", batch=filters.batch_name(batch.span)))
     # What was refused stays in the box, to be mended.
     refused = [(found[error.row - 1], error.error) for error in batch.errors]
-    wanted = history.Filter(batch=batch.span if batch.ids else None)
-    return _home(wanted, refused=refused), 200 if batch.ids else 422
+    if not batch.ids:
+        return index(refused=refused), 422
+    return _home(history.Filter(batch=batch.span), refused=refused)
 
 
 @blueprint.app_template_global()

@@ -63,7 +63,7 @@ def send_test(monitor_id: int) -> ResponseReturnValue:
 @blueprint.post("/app/monitors/<int:monitor_id>/delete")
 def delete(monitor_id: int) -> ResponseReturnValue:
     monitors.delete(auth.user(), monitor_id)
-    return navigation.go("/app/monitors", "The monitor is deleted")
+    return navigation.go("/app/monitors", "The monitor is deleted.")
 
 
 def _standing(monitor_id: int) -> dict[str, Any]:

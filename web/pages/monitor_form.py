@@ -6,8 +6,8 @@ from typing import Any
 from flask import request
 
 from actions import picks
-from models import Refusal
-from monitors import rules, schedule
+from models import DAY, HOUR, MINUTE, Refusal
+from monitors import rules
 from monitors.picking import Pick
 from store.monitors import Kind, Monitor, Test
 from web import auth, limits
@@ -15,7 +15,7 @@ from web.templating import counted
 
 Draft = dict[str, Any]
 
-INTERVALS = (60, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400, 30 * 86400)
+INTERVALS = (MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY)
 TESTS = {
     Test.CHANGED: "changes",
     Test.CONTAINS: "contains",
@@ -24,7 +24,7 @@ TESTS = {
     Test.BELOW: "is below",
 }
 _SELECTOR_FIELDS = ("css", "attribute", "test", "value")
-_UNITS = {"month": 30 * 86400, "week": 7 * 86400, "day": 86400, "hour": 3600, "minute": 60}
+_UNITS = {"month": 30 * DAY, "week": 7 * DAY, "day": DAY, "hour": HOUR, "minute": MINUTE}
 
 
 def interval(seconds: int) -> str:
@@ -34,7 +34,7 @@ def interval(seconds: int) -> str:
 
 
 def blank(url: str) -> Draft:
-    return {"url": url, "every": schedule.HOUR, "rules": [{"kind": Kind.DOWN}]}
+    return {"url": url, "every": HOUR, "rules": [{"kind": Kind.DOWN}]}
 
 
 def of(monitor: Monitor) -> Draft:

@@ -6,7 +6,7 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from actions import entries, monitor_rules, monitors, plans
-from models import Refusal
+from models import MINUTE, Entry, Refusal
 from store import entries as stored_entries
 from store import monitor_history, short_urls
 from store import monitors as stored
@@ -30,13 +30,14 @@ def index() -> str:
 
 @blueprint.get("/app/monitors/list")
 def index_fragment() -> str:
-    return render_template("monitors/list.html", **_listing(request.args.get("entry", type=int)))
+    entry_id = request.args.get("entry", type=int)
+    entry = entries.get(auth.user(), entry_id) if entry_id else None
+    return render_template("monitors/list.html", **_listing(entry))
 
 
 @blueprint.get("/app/entries/<int:entry_id>/monitors")
 def tab(entry_id: int) -> str:
-    entry = entries.get(auth.user(), entry_id)
-    return render_template("monitors/tab.html", entry=entry, **_listing(entry.id))
+    return render_template("monitors/tab.html", **_listing(entries.get(auth.user(), entry_id)))
 
 
 @blueprint.get("/app/monitors/new")
@@ -91,22 +92,22 @@ def _form(draft: Draft, monitor: Monitor | None = None, refusal: Refusal | None 
         draft=draft,
         monitor=monitor,
         refusal=refusal,
-        intervals=sorted(every for every in offered if every >= max(shortest, 60)),
+        intervals=sorted(every for every in offered if every >= max(shortest, MINUTE)),
         tests=monitor_form.TESTS,
         one_time=bool(short_urls.one_time_entries([entry_id])),
     )
 
 
-def _listing(entry_id: int | None = None) -> dict[str, Any]:
+def _listing(entry: Entry | None = None) -> dict[str, Any]:
     user_id, window = auth.user().id, navigation.window(PAGE_SIZE)
     state = request.args.get("state", type=State)
-    found, total = stored.page(user_id, window, entry_id=entry_id, state=state)
+    found, total = stored.page(user_id, window, entry_id=entry.id if entry else None, state=state)
     return {
         "monitors": found,
         "total": total,
         "window": window,
         "state": state,
-        "entry_id": entry_id,
-        "counts": {} if entry_id else stored.count_by_state(user_id),
+        "entry": entry,
+        "counts": {} if entry else stored.count_by_state(user_id),
         "runs": monitor_history.runs((monitor.id for monitor in found), RUNS_IN_A_ROW),
     }

@@ -1,17 +1,24 @@
-"""Routes that are open to anyone: health, image copies, the theme switch and the API's docs."""
+"""Routes that are open to anyone: image copies, the root's files, the theme and the API's docs."""
 
 from importlib.resources import files
 
-from flask import Blueprint, Response, render_template, request, send_from_directory
+from flask import Blueprint, Response, current_app, render_template, request, send_from_directory
 from flask.typing import ResponseReturnValue
 
-from models import NotFound
+from models import DAY, NotFound
 from store import images
 from web import auth, security
 from web.pages import navigation
 from web.templating import YEAR
 
 blueprint = Blueprint("service", __name__)
+
+
+@blueprint.get("/<any('favicon.ico', 'robots.txt'):name>")
+@auth.public
+def root_file(name: str) -> ResponseReturnValue:
+    """These addresses cannot change with their files, so they are cached for only a day."""
+    return send_from_directory(str(current_app.static_folder), name, max_age=DAY)
 
 
 @blueprint.get("/images/<name>")
@@ -49,4 +56,4 @@ def api_docs() -> ResponseReturnValue:
 @blueprint.get("/app/docs/<any('swagger-ui-bundle.js', 'swagger-ui.css'):name>")
 @auth.public
 def api_docs_file(name: str) -> ResponseReturnValue:
-    return send_from_directory(str(files("flask_swagger_ui") / "dist"), name, max_age=86400)
+    return send_from_directory(str(files("flask_swagger_ui") / "dist"), name, max_age=DAY)
