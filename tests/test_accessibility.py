@@ -3,29 +3,42 @@
 The pages are found from the app's routes, so a new one is examined without being listed here.
 """
 
+import re
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
+from playwright.sync_api import expect
 
 from tests.support.clicks import BROWSER
 from tests.support.routes import calls
-from tests.support.server import Server, eventually
+from tests.support.server import PASSWORD, Server, eventually
 from tests.support.site import Reply, Site, html, redirect
 
-LOOKS = [("light", 1100), ("dark", 390)]
 LONG = "Unbroken" * 20
-AXE_FAULTS = """async () => {
+# The second look has the same markup, so it needs only the rules that colours and width can sway.
+SWAYED = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
+SWAYED += ["button-name", "link-name"]
+LOOKS = [("light", 1100, None), ("dark", 390, SWAYED)]
+# What one loop repeats dozens of times is judged by its first few.
+REPEATS = ".chart-table tr:nth-child(n+4), #api-docs span:nth-child(n+3) > .opblock-tag-section"
+PREPARE = """repeats => {
+  for (const fold of document.querySelectorAll("details:not(.menu)")) fold.open = true;
+  for (const repeat of document.querySelectorAll(repeats)) repeat.hidden = true;
+}"""
+FAULTS = """async (runOnly) => {
   for (const animation of document.getAnimations()) animation.cancel();
-  const runOnly = axe._audit.rules
+  runOnly ??= axe._audit.rules
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .filter(({ enabled, tags }) => enabled && !tags.includes("experimental"))
     .map(({ id }) => id);
   const { violations } = await axe.run({ runOnly, resultTypes: ["violations"], preload: false });
-  return violations.flatMap(({ id, nodes }) =>
+  const faults = violations.flatMap(({ id, nodes }) =>
     nodes.map(({ html, failureSummary }) => `${id}: ${html.slice(0, 200)} ${failureSummary}`),
   );
+  const { scrollWidth } = document.documentElement;
+  return scrollWidth > innerWidth ? [...faults, `it is ${scrollWidth} px wide`] : faults;
 }"""
 
 
@@ -42,15 +55,11 @@ class Examiner:
         self.examine()
 
     def examine(self):
-        self.page.evaluate(
-            "for (const fold of document.querySelectorAll('details:not(.menu)')) fold.open = true"
-        )
-        for scheme, width in LOOKS:
+        self.page.evaluate(PREPARE, REPEATS)
+        for scheme, width, rules in LOOKS:
             self.page.emulate_media(color_scheme=scheme)
             self.page.set_viewport_size({"width": width, "height": 800})
-            found = self.page.evaluate(AXE_FAULTS)
-            if (needed := self.page.evaluate("document.documentElement.scrollWidth")) > width:
-                found.append(f"it is {needed} px wide")
+            found = self.page.evaluate(FAULTS, rules)
             self.faults += [f"{self.page.url}, {scheme}, {width} px: {fault}" for fault in found]
 
     def _hear(self, note):
@@ -146,6 +155,9 @@ def test_the_api_reference(admin):
     admin.page.goto(admin.server.url("/app/docs"))
     admin.page.wait_for_selector(".opblock")
     admin.examine()
+    expect(admin.page.locator("#api-docs")).not_to_have_css(
+        "background-color", "rgb(255, 255, 255)"
+    )
 
 
 def test_pages_that_report_trouble(admin):
@@ -166,16 +178,34 @@ def test_an_import_report_and_an_open_menu(admin):
     admin.examine()
 
 
-def test_inviting_someone(admin):
+def test_invitations_and_resets_from_both_sides(admin):
     admin.page.goto(admin.server.url("/app/admin"))
     admin.page.click("#invite .primary")
-    link = admin.page.inner_text("#invitation-link")
+    invitation = admin.page.inner_text("#invitation-link")
     admin.examine()
+    admin.page.goto(admin.server.url("/app/admin/users/1"))
+    admin.page.get_by_text("Reset the password").click()
+    reset = admin.page.inner_text("#reset-link")
     admin.page.context.clear_cookies()
-    admin.visit(urlsplit(link).path)
+    for link in (invitation, reset):
+        admin.visit(urlsplit(link).path)
 
 
 def test_what_a_visitor_without_an_account_sees(visitor):
     visitor.visit("/")
     visitor.visit("/once")
     visitor.visit("/off", status=410)
+    visitor.visit("/mistyped", status=404)
+
+
+def test_setting_up_and_the_empty_pages_after_it(server, page):
+    newcomer = Examiner(page, server)
+    newcomer.visit("/")
+    newcomer.visit(re.search(r"/app/setup/\S+", server.log)[0])
+    page.fill("[name=name]", "admin")
+    page.fill("[name=password]", PASSWORD)
+    page.press("[name=password]", "Enter")
+    page.wait_for_selector("html[data-connected]")
+    newcomer.examine()
+    newcomer.visit("/app/dashboard")
+    assert not newcomer.faults, "\n".join(newcomer.faults)

@@ -4,11 +4,10 @@ import re
 
 import pytest
 import requests
+from playwright.sync_api import expect
 
 from tests.support.server import PASSWORD, Api
 from tests.support.site import html
-
-expect = pytest.importorskip("playwright.sync_api").expect
 
 
 @pytest.fixture
@@ -67,8 +66,7 @@ def test_a_person_registers_manages_keys_and_their_password_and_leaves(start_ser
     press(page, "Change the password")
     toasts(page).to_contain_text("other devices are signed out")
     expect(page.locator("[name=new_password]")).to_have_value("")
-    other.goto(server.url("/app/account"))
-    expect(other.locator("h1")).to_have_text("Sign in")
+    expect(other.locator("h1")).to_have_text("Sign in")  # Its open page notices by itself.
 
     press(page, "Delete the account")
     page.fill("#leave [name=password]", "another password")
