@@ -6,7 +6,7 @@ from itertools import product
 
 PUBLIC = """
     static openapi health.health bookmarklets.manifest cards.jpeg
-    service.{image,switch_theme,api_docs,api_docs_file}
+    service.{root_file,image,switch_theme,api_docs,api_docs_file}
     sign_in.{form,setup,register,invitation,reset} api_accounts.{register,add_key}
 """
 ADMINS_ONLY = """
