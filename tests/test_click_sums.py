@@ -13,6 +13,7 @@ from actions.statistics import Subject
 from clicks import filing
 from clicks.days import Days
 from models import DAY, Window
+from runtime import chunks
 from store import click_filing, click_moves, click_sums, db, short_urls
 from store.tallies import DIMENSIONS
 from tests.support.clicks import add_short_url, click_on, store
@@ -146,7 +147,7 @@ def test_filing_that_was_cut_off_counts_nothing_twice(owner, monkeypatch, caplog
         raise sqlite3.OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch:
-        patch.setattr(filing, "pause", fail)
+        patch.setattr(chunks, "give_way", fail)
         filing.catch_up()
         filing.catch_up()
     assert caplog.text.count("disk is full") == 1

@@ -82,7 +82,7 @@ def test_any_part_of_a_title_finds_it(owner, title, data):
 
 
 def test_many_matches_come_newest_first_with_their_total(web, owner, monkeypatch):
-    monkeypatch.setattr(history, "MANY", 3)
+    monkeypatch.setattr(search, "MANY", 3)
     add(owner, LIBRARY)
     answer = web.get("/api/v1/entries?q=example&offset=1&limit=2").json
     assert ([item["id"] for item in answer["items"]], answer["total"]) == ([2, 3], 6)

@@ -12,7 +12,7 @@ import pytest
 import requests
 import websocket
 
-from tests.support.server import Api, eventually
+from tests.support.server import Api, Server, eventually
 from tests.support.site import Reply, html
 
 
@@ -85,8 +85,8 @@ def test_a_foreign_origin_cannot_open_the_socket(server, api):
     assert requests.get(server.url("/health")).json() == {"status": "UP"}
 
 
-def test_a_wrong_setting_stops_the_start_with_its_name_and_the_fix(server):
-    server.env["LINKLOUPE_BASEURL"] = "https://go.example"
+def test_a_wrong_setting_stops_the_start_with_its_name_and_the_fix(tmp_path):
+    server = Server(tmp_path, baseurl="https://go.example")
     assert "Did you mean LINKLOUPE_BASE_URL?" in server.run("serve").stderr
     server.env["LINKLOUPE_PAGE_TIMEOUT"] = "soon"
     refused = server.run("serve")
