@@ -71,7 +71,7 @@ def count(scope: int, start: float, end: float) -> int:
 
 def imported(user_id: int) -> int:
     """The totals that a user's short URLs brought from other services."""
-    sql = "SELECT total(imported_clicks) FROM short_urls WHERE user_id = ? AND imported_clicks > 0"
+    sql = "SELECT total(clicks) FROM imported_totals WHERE user_id = ?"
     return int(db.value(sql, [user_id]))
 
 

@@ -10,7 +10,7 @@ import settings
 from actions import card_images, cards, short_urls
 from store.short_urls import ShortUrl
 from web import addresses, auth, crawlers
-from web.api.shapes import Routes
+from web.api.shapes import Routes, whole_body
 
 blueprint = Routes("cards", __name__, description="What crawlers are shown for a short URL.")
 
@@ -58,5 +58,5 @@ def upload_image(code: str) -> Any:
     """
     short_url = short_urls.get(auth.user(), code)
     request.max_content_length = card_images.MAX_BYTES
-    cards.apply(auth.user(), short_url.id, cards.prepare(image=request.get_data()))
+    cards.apply(auth.user(), short_url.id, cards.prepare(image=whole_body()))
     return show_cards([short_url])[short_url.id]

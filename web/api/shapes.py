@@ -6,6 +6,7 @@ from datetime import UTC
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from flask import request
 from flask_smorest import Blueprint
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 from webargs.flaskparser import FlaskParser
@@ -26,11 +27,18 @@ def optional_text(description: str | None = None) -> fields.String:
     return fields.String(allow_none=True, metadata=about(description) if description else {})
 
 
+def whole_body() -> bytes:
+    """Werkzeug cuts a chunked body off at the limit, and refuses only a further read."""
+    body = request.get_data()
+    request.stream.read(1)
+    return body
+
+
 class Parser(FlaskParser):
     def _raw_load_json(self, req: Any) -> Any:
         # A body is JSON whatever its Content-Type says, as `curl -d` sends another.
         try:
-            body = json.loads(req.get_data() or "{}")
+            body = json.loads(whole_body() or "{}")
         except (ValueError, RecursionError) as error:
             raise Refusal("invalid_json", f"The body is not valid JSON: {error}.", 400) from None
         if not isinstance(body, dict):
