@@ -23,7 +23,7 @@ blueprint = Blueprint("bookmarklets", __name__)
 @blueprint.get("/app/bookmarklets")
 def offer() -> str:
     scripts = {action: _script(action) for action in ("inspect", "shorten")}
-    return render_template("history/bookmarklets.html", scripts=scripts)
+    return render_template("bookmarklets/offer.html", scripts=scripts)
 
 
 @blueprint.get("/app/send")
@@ -53,7 +53,7 @@ def send() -> ResponseReturnValue:
 def sent(entry_id: int) -> str:
     entry, code = entries.get(auth.user(), entry_id), request.args.get("code")
     short_url = stored.get(auth.user().id, code) if code else None
-    return render_template("history/sent.html", entry=entry, made=short_url)
+    return render_template("bookmarklets/sent.html", entry=entry, made=short_url)
 
 
 @blueprint.get("/app/manifest.webmanifest")
@@ -89,7 +89,7 @@ def manifest() -> ResponseReturnValue:
 def _form(url: str, **context: object) -> str:
     actions = ["inspect", "shorten"] if plans.allows(auth.user(), "shorten") else ["inspect"]
     actions.sort(key=lambda action: action != request.values.get("action"))
-    return render_template("history/send.html", url=url, actions=actions, **context)
+    return render_template("bookmarklets/send.html", url=url, actions=actions, **context)
 
 
 def _script(action: str) -> str:

@@ -51,5 +51,5 @@ def _options() -> Options:
 def _page(options: Options, **context: Any) -> str:
     totals = history.totals(auth.user().id)
     return render_template(
-        "history/transfer.html", options=options, files=files, totals=totals, **context
+        "transfer/page.html", options=options, files=files, totals=totals, **context
     )
