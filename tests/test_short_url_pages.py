@@ -49,6 +49,21 @@ def test_saving_the_settings_as_they_are_changes_nothing(web, owner):
     assert stored.by_id(made.id) == made
 
 
+@pytest.mark.parametrize("typed", ["sale", "http://localhost/sale", "localhost/sale"])
+def test_a_short_url_is_found_by_its_code_or_its_whole_address(web, owner, typed):
+    for code in ("sale", "other"):
+        short_urls.create(owner, TARGET, {"fetch": False}, code=code)
+    listed = web.get("/app/short-urls", query_string={"q": typed}).text
+    assert "Copy /sale" in listed and "Copy /other" not in listed
+
+
+def test_an_address_that_others_cannot_open_says_so(web, owner, configure):
+    path = f"/app/short-urls/{short_urls.create(owner, TARGET, {'fetch': False}).id}"
+    assert "works only on this machine" in web.get(path).text
+    configure(base_url="https://go.example.com")
+    assert "works only on this machine" not in web.get(path).text
+
+
 def test_a_longer_list_takes_no_more_queries(web, owner):
     def queries(count):
         for _ in range(count):

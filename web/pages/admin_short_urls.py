@@ -4,8 +4,8 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from actions import admin, moderation
-from web import addresses, auth
-from web.pages import navigation
+from web import auth
+from web.pages import navigation, short_url_forms
 from web.templating import counted
 
 blueprint = Blueprint("admin_short_urls", __name__)
@@ -18,8 +18,7 @@ HOME = "/app/admin/short-urls"
 def index() -> str:
     window, owner_id = navigation.window(PAGE_SIZE), request.args.get("user", type=int)
     owner = admin.person(auth.user(), owner_id) if owner_id else None
-    text = request.args.get("q", "").strip().removeprefix(f"{addresses.base_url()}/")
-    found, total = moderation.find(auth.user(), window, text, owner_id)
+    found, total = moderation.find(auth.user(), window, short_url_forms.searched(), owner_id)
     return render_template(
         "admin/short_urls.html", short_urls=found, total=total, window=window, owner=owner
     )

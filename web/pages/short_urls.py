@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from actions import entries, short_urls
 from clicks import sparklines
 from models import Entry, Refusal
-from store import db, short_url_lists
+from store import short_url_lists
 from store import entries as stored_entries
 from store import short_urls as stored
 from store.short_url_lists import Filter
@@ -121,11 +121,11 @@ def qr(short_url_id: int, kind: str) -> Response:
 def _listing() -> dict[str, Any]:
     user, window = auth.user(), navigation.window(PAGE_SIZE)
     wanted = Filter(
-        q=request.args.get("q", "").strip(),
+        q=short_url_forms.searched(),
         expiring=request.args.get("view") == "expiring",
         entry_id=request.args.get("entry", type=int),
     )
-    found, total = db.slow(short_url_lists.page, user.id, wanted, window)
+    found, total = short_url_lists.page(user.id, wanted, window)
     targets = stored_entries.by_ids(user.id, [each.entry_id for each in found])
     return {
         "short_urls": found,
