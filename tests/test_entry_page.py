@@ -32,7 +32,7 @@ def test_no_two_buttons_check_the_same_links(inspect, count, offered):
 
 def test_the_link_table_says_why_it_counts_more_than_the_audit(inspect):
     shown = inspect(anchors(3) + '<script src="/app.js"></script><a href="tel:1">Call</a>')
-    assert "The audit's 3, and 2 more" in shown("#links .panel-head").text()
+    assert "The audit's 3 links, and 2 other addresses" in shown("#links .panel-head").text()
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from flask.typing import ResponseReturnValue
 from actions import entries, short_urls
 from clicks import sparklines
 from models import Entry, Refusal
-from store import short_url_lists
 from store import entries as stored_entries
+from store import short_url_lists
 from store import short_urls as stored
 from store.short_url_lists import Filter
 from store.short_urls import ShortUrl
