@@ -81,6 +81,21 @@ def test_search_and_filters_work_as_one_types_and_live_in_the_address(page, libr
     expect(page.locator("#history-list")).to_contain_text("25 entries")
 
 
+def test_a_late_answer_does_not_undo_a_newer_filter(page, library):
+    held = []
+    page.route(re.compile(r"\?q=note$"), lambda route: held.append(route))
+    page.get_by_text("Filter", exact=True).click()
+    with page.expect_request(re.compile(r"\?q=note$")):
+        page.fill("#q", "note")
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)  # The next request waits for its timer, so the late answer is first.
+    page.select_option("[name=status]", "failed")
+    with page.expect_request_finished(lambda request: request.url.endswith("?q=note")):
+        held[0].continue_()
+    page.clock.resume()
+    expect(page).to_have_url(re.compile(r"\?q=note&status=failed$"))
+
+
 def test_all_that_match_can_be_deleted_brought_back_and_purged(page, library):
     def on_all_matches(action):
         page.check("#pick-all")

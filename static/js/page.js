@@ -155,6 +155,7 @@ const Page = (() => {
   let typingTimer;
   document.addEventListener("input", ({ target: { form } }) => {
     if (!form?.matches("[data-auto-submit]")) return;
+    latestVisit++; // An answer on its way would put the fields back as they were.
     clearTimeout(typingTimer);
     typingTimer = setTimeout(() => send(form, null, true), 150);
   });
