@@ -13,6 +13,7 @@ from actions import codes, short_urls
 from models import DAY, Refusal, iso
 from store import db
 from store import short_urls as stored
+from tests.support.routes import calls
 from tests.support.site import html
 
 API = "/api/v1/short-urls"
@@ -71,7 +72,7 @@ def test_an_imported_code_may_hold_a_slash_or_a_dot_but_no_route(web, owner):
 
 
 def test_every_route_begins_with_a_reserved_segment(app):
-    assert {rule.rule.split("/")[1] for rule in app.url_map.iter_rules()} <= {"", *codes.RESERVED}
+    assert {call.path.split("/")[1] for call in calls(app)} <= {"", *codes.RESERVED}
 
 
 def test_only_a_live_unedited_code_of_ones_own_is_given_again(web, client_of, stranger):
