@@ -72,10 +72,11 @@ def test_a_longer_list_takes_no_more_queries(web, owner):
         db.connection().set_trace_callback(statements.append)
         assert web.get("/app/short-urls").status_code == 200
         assert web.get("/api/v1/short-urls").status_code == 200
-        return len(statements)
+        return list(statements)
 
     queries(1)
-    assert queries(1) == queries(20)
+    few, many = queries(1), queries(20)
+    assert len(few) == len(many), "\n".join([*few, "", *many])
 
 
 def test_the_share_check_leads_to_a_card_to_mend_and_share(server, api, page, site):
