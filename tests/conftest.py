@@ -214,7 +214,7 @@ def chromium():
 
 
 @pytest.fixture(scope="session")
-def browser(chromium):
+def launched(chromium):
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=20_000)
@@ -223,6 +223,14 @@ def browser(chromium):
         # Or each new context starts a renderer for its address bar, which triples its cost.
         no_popups = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup"
         yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback, no_popups])
+
+
+@pytest.fixture
+def browser(launched):
+    """One Chromium serves many tests, so what a test opens in it is closed."""
+    yield launched
+    for context in launched.contexts:
+        context.close()
 
 
 @pytest.fixture
