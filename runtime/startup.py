@@ -10,7 +10,7 @@ from importlib import metadata
 def quickly() -> Iterator[None]:
     # gevent reads every installed package's entry points 25 times over; once will do.
     read = metadata.entry_points
-    metadata.entry_points = read().select  # type: ignore[assignment]
+    metadata.entry_points = read().select
     gc.disable()  # What is loaded now stays, so no collection needs to walk it, now or later.
     try:
         yield

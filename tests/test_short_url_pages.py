@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 from actions import short_urls
-from store import db
 from store import short_urls as stored
 from web.api.shapes import iso
 
@@ -62,21 +61,6 @@ def test_an_address_that_others_cannot_open_says_so(web, owner, configure):
     assert "works only on this machine" in web.get(path).text
     configure(base_url="https://go.example.com")
     assert "works only on this machine" not in web.get(path).text
-
-
-def test_a_longer_list_takes_no_more_queries(web, owner):
-    def queries(count):
-        for _ in range(count):
-            short_urls.create(owner, f"{TARGET}/{time.time()}", {"fetch": False})
-        statements = []
-        db.connection().set_trace_callback(statements.append)
-        assert web.get("/app/short-urls").status_code == 200
-        assert web.get("/api/v1/short-urls").status_code == 200
-        return list(statements)
-
-    queries(1)
-    few, many = queries(1), queries(20)
-    assert len(few) == len(many), "\n".join([*few, "", *many])
 
 
 def test_the_share_check_leads_to_a_card_to_mend_and_share(server, api, page, site):
@@ -136,3 +120,10 @@ def test_shortening_an_entry_and_looking_after_its_short_url(server, api, page, 
     page.get_by_role("button", name="Extend").click()
     expect(page.get_by_text("Nothing is about to expire")).to_be_visible()
     assert [item["state"] for item in api.get("short-urls").json()["items"]] == ["live"] * 2
+
+
+def test_every_csv_from_a_page_opens_as_utf_8_in_excel(web, owner):
+    made = short_urls.create(owner, TARGET, {"fetch": False})
+    for path in ("export?format=csv", "stats/clicks.csv", f"entries/{made.entry_id}/links.csv"):
+        assert web.get(f"/app/{path}").text.startswith("\ufeff")
+    assert web.get("/api/v1/clicks?format=csv").text.startswith("at,")

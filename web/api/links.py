@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from flask import Response
 from marshmallow import Schema, fields
 
 from actions import entries, links
-from exchange import link_table, spreadsheet
-from models import Entry, LinkKind, Verdict
+from exchange import link_table
+from models import LinkKind, Verdict
 from store import links as stored
-from web import auth
+from web import auth, downloads
 from web.api.entries import settled
 from web.api.entry_shapes import EntrySchema
 from web.api.shapes import Count, ListArgs, Routes, Time, WaitArgs, about, list_of, optional_text
@@ -61,12 +60,6 @@ class LinkChangeSchema(Schema):
     ignored = fields.Boolean(required=True)
 
 
-def csv_download(entry: Entry, wanted: stored.Filter) -> Response:
-    name = {"Content-Disposition": f'attachment; filename="links-{entry.id}.csv"'}
-    lines = link_table.as_csv(links.every(entry, wanted), extra="ignored")
-    return Response(lines, headers=name, content_type=spreadsheet.CONTENT_TYPE)
-
-
 @blueprint.get("/entries/<int:entry_id>/links")
 @blueprint.arguments(LinkListArgs, location="query")
 @blueprint.response(200, list_of(LinkSchema))
@@ -85,7 +78,7 @@ def index(query: dict[str, Any], entry_id: int) -> Any:
 @blueprint.response(200, {"type": "string"}, content_type="text/csv")
 def download(query: dict[str, Any], entry_id: int) -> Any:
     """Download an entry's links as CSV"""
-    return csv_download(entries.get(auth.user(), entry_id), stored.Filter(**query))
+    return downloads.of_links(entries.get(auth.user(), entry_id), stored.Filter(**query))
 
 
 @blueprint.patch("/entries/<int:entry_id>/links")

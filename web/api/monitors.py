@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from flask import Response, request
+from flask import request
 from marshmallow import Schema, fields, validate
 
 from actions import alerts, monitors, picks
-from exchange import spreadsheet, value_table
 from store import monitor_history
 from store import monitors as stored
 from store.monitors import Monitor, State
-from web import auth, limits
+from web import auth, downloads, limits
 from web.api.monitor_shapes import (
     MonitorChangeSchema,
     MonitorSchema,
@@ -49,12 +48,6 @@ class PickSchema(Schema):
 def settled(monitor: Monitor, seconds: float) -> tuple[Monitor, int]:
     ended = monitors.wait_for_run(monitor, seconds)
     return monitors.get(auth.user(), monitor.id), 200 if ended else 202
-
-
-def values_file(monitor: Monitor) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="monitor-{monitor.id}-values.csv"'}
-    rows = value_table.write(monitor.id)
-    return Response(rows, content_type=spreadsheet.CONTENT_TYPE, headers=headers)
 
 
 @blueprint.post("/monitors")
@@ -147,7 +140,7 @@ def values(query: dict[str, Any], monitor_id: int) -> Any:
     """
     monitor = monitors.get(auth.user(), monitor_id)
     if query["format"] == "csv":
-        return values_file(monitor)
+        return downloads.of_values(monitor)
     items, total = monitor_history.values(monitor.id, query["window"])
     return {"items": items, "total": total}
 

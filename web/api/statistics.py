@@ -10,7 +10,7 @@ from clicks import days, sparklines
 from clicks.days import Days
 from store import short_url_lists
 from store.tallies import DIMENSIONS, Tally
-from web import auth, click_export, limits, short_links
+from web import auth, downloads, limits, short_links
 from web.api.shapes import Routes, list_of
 from web.api.statistics_shapes import (
     ClickArgs,
@@ -136,7 +136,7 @@ def _figures(tally: Tally) -> dict[str, int]:
 def _clicks(subject: Subject, query: dict[str, Any]) -> Any:
     period = _period(subject, query)
     if query["format"] == "csv":
-        return click_export.download(subject, period)
+        return downloads.of_clicks(subject, period)
     found = statistics.latest(subject, period, query["window"])
     items = [statistics.describe(listed) for listed in found]
     return {"items": items, "total": statistics.count(subject, period)}

@@ -9,7 +9,7 @@ from webargs.fields import DelimitedList
 from actions import import_plan, imports
 from exchange import files
 from exchange.records import DATE_ORDERS, Options
-from web import auth, filters, transfer
+from web import auth, downloads, filters, uploads
 from web.api.bulk import RowErrorSchema
 from web.api.shapes import Routes, about
 
@@ -72,7 +72,7 @@ def export(query: dict[str, Any]) -> Any:
     JSON keeps everything that you have set, and is the format for moving to another instance.
     """
     ids = [it for group in query["ids"] for it in group] if "ids" in query else None
-    return transfer.download(query["format"], filters.of(query), ids)
+    return downloads.of_entries(query["format"], filters.of(query), ids)
 
 
 @blueprint.post("/import")
@@ -86,7 +86,7 @@ def bring_in(query: dict[str, Any]) -> Any:
     Dub, YOURLS, Kutt or Bitly. The limit is 50 MB or 200,000 rows.
     """
     dry_run = query.pop("dry_run")
-    with transfer.upload() as file:
+    with uploads.received() as file:
         return imports.run(
             auth.user(), file, Options(**query), dry_run=dry_run, origin=request.host_url
         )

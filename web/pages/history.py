@@ -11,7 +11,7 @@ from exchange import values
 from models import Entry, Refusal
 from store import history as stored
 from store import timeline
-from web import auth, filters, limits, transfer
+from web import auth, downloads, filters, limits
 from web.pages import navigation
 from web.templating import counted
 
@@ -32,7 +32,7 @@ def act() -> ResponseReturnValue:
     """The ticked entries, or with `all`, those that match the filters in the address."""
     user, ids = auth.user(), _selection()
     if format := request.form.get("export"):
-        return transfer.download(format, stored.Filter(), ids)
+        return downloads.of_entries(format, stored.Filter(), ids)
     action = request.form.get("action", "")
     if action == "refresh":
         limits.batch(len(ids))

@@ -9,8 +9,7 @@ from actions import entries, links
 from exchange import link_table
 from models import Entry, Verdict
 from store import links as stored
-from web import auth
-from web.api.links import csv_download
+from web import auth, downloads
 from web.pages import navigation
 
 blueprint = Blueprint("link_table", __name__)
@@ -43,7 +42,7 @@ def fragment(entry_id: int) -> str:
 
 @blueprint.get("/app/entries/<int:entry_id>/links.csv")
 def download(entry_id: int) -> Response:
-    return csv_download(entries.get(auth.user(), entry_id), _filter())
+    return downloads.of_links(entries.get(auth.user(), entry_id), _filter())
 
 
 @blueprint.post("/app/entries/<int:entry_id>/link-checks")

@@ -12,8 +12,7 @@ from monitors import amounts, runs
 from store import alerts, deliveries, links, monitor_history
 from store.monitor_history import Value
 from store.monitors import Monitor
-from web import auth, limits
-from web.api.monitors import values_file
+from web import auth, downloads, limits
 from web.pages import monitor_form, navigation, viewer
 from web.pages.alerts import report_test
 
@@ -37,7 +36,7 @@ def fragment(monitor_id: int) -> str:
 
 @blueprint.get("/app/monitors/<int:monitor_id>/values.csv")
 def values(monitor_id: int) -> Response:
-    return values_file(monitors.get(auth.user(), monitor_id))
+    return downloads.of_values(monitors.get(auth.user(), monitor_id))
 
 
 @blueprint.post("/app/monitors/<int:monitor_id>/run")

@@ -10,7 +10,7 @@ from clicks import days, places, sparklines
 from clicks.days import Days
 from models import Window
 from store.short_urls import ShortUrl
-from web import auth, click_export
+from web import auth, downloads
 from web.pages import viewer
 
 LATEST = Window(limit=15)
@@ -45,7 +45,7 @@ def page(short_url_id: int | None = None, part: str = "page") -> str:
 @blueprint.get("/app/short-urls/<int:short_url_id>/stats/clicks.csv")
 def export(short_url_id: int | None = None) -> Response:
     subject = _subject(short_url_id)
-    return click_export.download(subject, _period(subject))
+    return downloads.of_clicks(subject, _period(subject))
 
 
 @blueprint.get("/app/short-urls/<int:short_url_id>/stats/summary")

@@ -10,7 +10,7 @@ from exchange import files
 from exchange.records import DATE_ORDERS, Options
 from models import Refusal
 from store import history
-from web import auth, filters, transfer
+from web import auth, downloads, filters, uploads
 
 blueprint = Blueprint("transfer", __name__)
 
@@ -24,7 +24,7 @@ def form() -> str:
 def bring_in() -> ResponseReturnValue:
     options = Options(folders=True)
     try:
-        with transfer.upload() as file:
+        with uploads.received() as file:
             options, dry_run = _options(), "dry_run" in request.form
             report = imports.run(
                 auth.user(), file, options, dry_run=dry_run, origin=request.host_url
@@ -36,7 +36,7 @@ def bring_in() -> ResponseReturnValue:
 
 @blueprint.get("/app/export")
 def export() -> ResponseReturnValue:
-    return transfer.download(request.args.get("format", ""), filters.of_page(request.args), None)
+    return downloads.of_entries(request.args.get("format", ""), filters.of_page(request.args), None)
 
 
 def _options() -> Options:
