@@ -2,6 +2,7 @@
 
 import time
 
+import gevent
 import pytest
 
 from actions import accounts, admin, entries
@@ -63,12 +64,17 @@ def add_rows(web, owner, site, clock, run_jobs):
 
 @pytest.fixture
 def statements(instance, monkeypatch):
-    """Ours, on either connection. SQLite marks those that triggers and the text index run."""
+    """Those of the test's own requests, on either connection."""
     seen, connect = [], db.connect
+
+    def note(sql):
+        inner = sql.startswith("--")  # How SQLite marks those of triggers and the text index.
+        if not inner and not isinstance(gevent.getcurrent(), gevent.Greenlet):  # Not a timer's.
+            seen.append(sql)
 
     def traced(file):
         connection = connect(file)
-        connection.set_trace_callback(lambda sql: sql.startswith("--") or seen.append(sql))
+        connection.set_trace_callback(note)
         return connection
 
     db.close()
@@ -93,8 +99,8 @@ def test_every_page_and_api_route_takes_as_many_queries_for_many_rows_as_for_few
     def measure(numbers):
         for n in numbers:
             add_rows(n)
-        # The least of three, as a request may index what is new, or meet a timer's work.
-        return rows(), {path: min(map(count, [path] * 3)) for path in paths}
+        # The least of three, as a request may index what is new, or note a key's use.
+        return rows(), {path: min(map(count, [path] * 3)) for path in sorted(paths)}
 
     (few_rows, few), (many_rows, many) = measure(range(2)), measure(range(2, 6))
     assert [path for path in few_rows if not 0 < few_rows[path] < many_rows[path]] == []
