@@ -17,7 +17,20 @@ from playwright.async_api import Browser, Error, Page, Playwright, async_playwri
 from probe.browser import tab
 from probe.browser.protocol import Options, RenderError
 
+# Chromium heeds only the last such list, so ours names what we need of Playwright's too.
+_FEATURES_OFF = (
+    # The address bar would start a process of its own for each context.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup"),
+    # An http address is to be fetched as it is.
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable"),
+    # These call Google, or look for devices nearby.
+    *("AimEnabled", "NetworkTimeServiceQuerying", "OptimizationHints", "PreconnectToSearch"),
+    *("LensOverlay", "MediaRouter", "Translate"),
+    # Playwright cannot follow a page reliably with these.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding"),
+)
 _ARGUMENTS = [
+    f"--disable-features={','.join(_FEATURES_OFF)}",
     # Only a render's own context has a working proxy, so Chromium cannot call its makers.
     "--proxy-server=socks5://nowhere.invalid:1",
     "--proxy-bypass-list=<-loopback>",
