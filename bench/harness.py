@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -9,15 +10,18 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 from urllib.request import urlopen
 
 import psutil
 from tabulate import tabulate
 
+from tests.support.clicks import BROWSER
 from tests.support.server import ROOT, Server, free_port
 
 SHARED = Path(os.environ.get("BENCH_DATA", ROOT.parent / "shared"))
 PEERS = ROOT / "bench" / ".peers"
+WRK_SECONDS = 2
 
 
 def shared(name):
@@ -73,6 +77,25 @@ def side_by_side(*works, rounds=21, before=lambda: None):
 
     times = [[timed(work) for work in works] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+class Round(NamedTuple):
+    answered: int
+    rate: float
+    p99: float  # Milliseconds.
+    sustained: float = 0  # The rate if the time to file the clicks for statistics is added.
+
+
+def wrk(url, *options, user_agent=BROWSER):
+    load = ["-t1", "-c32", f"-d{WRK_SECONDS}s", "--latency", "-H", f"User-Agent: {user_agent}"]
+    output = subprocess.check_output(["wrk", *load, *options, url], text=True)
+    assert "Non-2xx" not in output, output
+    amount, unit = re.search(r"99%\s+([\d.]+)(\w+)", output).groups()
+    return Round(
+        int(re.search(r"(\d+) requests in", output)[1]),
+        float(re.search(r"Requests/sec:\s+([\d.]+)", output)[1]),
+        float(amount) * {"us": 0.001, "ms": 1, "s": 1000}[unit],
+    )
 
 
 def cpu_seconds(pid):

@@ -4,29 +4,25 @@ Needs `wrk` and `nginx`. Arguments choose among the comparisons: nginx, busy, la
 """
 
 import itertools
-import re
 import resource
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 import websocket
 
-from bench.harness import free_port, linkloupe, report, testweb
-from bench.seeds.short_urls import AGENTS
-from tests.support.server import ROOT, Api, eventually
+from bench.harness import WRK_SECONDS, Round, free_port, linkloupe, report, testweb, wrk
+from tests.support.server import ROOT, Api, eventually, listening
 
-ROUNDS, SECONDS = 5, 2
+ROUNDS = 5
 CODES, CLICKS, FEW_CLICKS = 100_000, 1_000_000, 10_000
 SOCKETS, OWNERS_SOCKETS = 1000, 10
 
@@ -39,29 +35,11 @@ request = function() return wrk.format(nil, "/c" .. math.random(0, %d)) end
 """
 
 
-class Round(NamedTuple):
-    answered: int
-    rate: float
-    p99: float  # Milliseconds.
-    sustained: float = 0  # The rate if the time to file the clicks for statistics is added.
-
-
-def wrk(url, *options):
-    load = ["-t1", "-c32", f"-d{SECONDS}s", "--latency", "-H", f"User-Agent: {AGENTS[0]}"]
-    output = subprocess.check_output(["wrk", *load, *options, url], text=True)
-    assert "Non-2xx" not in output, output
-    amount, unit = re.search(r"99%\s+([\d.]+)(\w+)", output).groups()
-    return Round(
-        int(re.search(r"(\d+) requests in", output)[1]),
-        float(re.search(r"Requests/sec:\s+([\d.]+)", output)[1]),
-        float(amount) * {"us": 0.001, "ms": 1, "s": 1000}[unit],
-    )
-
-
 def one_round(api, *options):
     measured, ended = wrk(f"{api.origin}/c0", *options), time.monotonic()
     api.get("short-urls/c0/stats").raise_for_status()  # Reading waits for the filing.
-    return measured._replace(sustained=measured.answered / (SECONDS + time.monotonic() - ended))
+    took = WRK_SECONDS + time.monotonic() - ended
+    return measured._replace(sustained=measured.answered / took)
 
 
 def middle(rounds):
@@ -75,14 +53,9 @@ def nginx(folder):
         f"{name}_temp_path .; " for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
     (folder / "nginx.conf").write_text((NGINX % port).replace("http { ", f"http {{ {temporary}"))
-
-    def listening():
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
-
     with subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
         try:
-            eventually(listening)
+            eventually(lambda: listening(port))
             yield f"http://127.0.0.1:{port}/c0"
         finally:
             process.terminate()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import signal
 import statistics
@@ -21,7 +20,6 @@ RENDERS = 7
 PAUSE = 0.5  # Between renders, so that neither side pays for the other's tidying up.
 IDLE_SECONDS = 8  # Longer than a round, so that our browser stays warm between renders.
 CRAWLER = "facebookexternalhit/1.1"
-PERSON = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
 
 
 @contextmanager
@@ -94,19 +92,12 @@ def rendering(server, api, web):
     yield compared("memory after the browser / before it", after, before, "about 1", "MB")
 
 
-def requests_a_second(url, user_agent):
-    load = ["-t1", "-c32", "-d2s", "-H", f"User-Agent: {user_agent}"]
-    output = subprocess.check_output(["wrk", *load, url], text=True)
-    assert "Non-2xx" not in output, output
-    return float(re.search(r"Requests/sec:\s+([\d.]+)", output)[1])
-
-
 def crawling(api, web):
     made = api.post("short-urls", json={"url": f"{web}/spa/1"}).json()
     url = made["short_url"]
     assert made["card"]["image"] in requests.get(url, headers={"User-Agent": CRAWLER}).text
     requests.get(f"{web}/reset")
-    rounds = [(requests_a_second(url, CRAWLER), requests_a_second(url, PERSON)) for _ in range(3)]
+    rounds = [(harness.wrk(url, user_agent=CRAWLER).rate, harness.wrk(url).rate) for _ in range(3)]
     yield compared("crawler pages / redirects", *medians(rounds), ">= 0.5", "a second")
     yield "fetches that they caused", str(harness.get_json(f"{web}/stats")["requests"]), "", "0"
 

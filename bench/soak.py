@@ -12,10 +12,10 @@ import requests
 import websocket
 
 from bench import harness
+from tests.support.clicks import PERSON
 from tests.support.server import Api
 
 SOCKETS = 200
-BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
 
 
 class Load:
@@ -38,7 +38,7 @@ class Load:
             api,
             "GET",
             self.server.url("/soak"),
-            headers={"User-Agent": BROWSER},
+            headers=PERSON,
             allow_redirects=False,
         )
         assert visit.status_code == 302
