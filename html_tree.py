@@ -45,10 +45,9 @@ class _Effort:
 def build(source: bytes) -> etree._Element:
     if len(source) > 3 * MOST_TAGS and source.count(b"<") > MOST_TAGS:
         source = source[: _nth_tag(source, MOST_TAGS)]
-    source = _affordable(source)
-    root = _read(source)
+    root = _read(_affordable(source))
     if _stopped_by_depth(root):
-        root = _read(_LAYOUT_TAG.sub(b" ", source))
+        root = _read(_affordable(_LAYOUT_TAG.sub(b" ", source)))
     return root
 
 

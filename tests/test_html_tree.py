@@ -30,6 +30,11 @@ def test_no_quoting_hides_a_crowded_tag(before, padding, inside, quote, every):
     assert most_attributes(f"{before}{'x' * padding}<p {attributes}>") < 6000
 
 
+def test_dropping_layout_tags_does_not_make_a_crowded_tag():
+    names = " ".join(f"a{n}{' <b> ' * (n % 100 == 0)}" for n in range(8000))
+    assert most_attributes(f"{'<div>' * 2100}<p {names}>") < 6000
+
+
 def test_long_values_scripts_and_a_few_thousand_attributes_are_kept():
     words = " ".join(f"a{n}=1" for n in range(50_000))
     many = " ".join(f"a{n}" for n in range(3000))
