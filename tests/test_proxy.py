@@ -19,9 +19,11 @@ def nginx():
 
 
 def test_pages_redirects_and_the_socket_pass_nginx(nginx, start_server, api_of, site, tmp_path):
-    server, port, authority = start_server(trusted_proxies=1), free_port(), trustme.CA()
+    server, authority = start_server(trusted_proxies=1), trustme.CA()
+    key = api_of(server).key
     authority.cert_pem.write_to_path(ca := str(tmp_path / "ca.pem"))
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "pem")
+    port = free_port()
     block = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/proxy.md").read_text(), re.S)[1]
     block = block.replace(":8000", f":{server.port}").replace("443", f"127.0.0.1:{port}")
     block = re.sub(r"/etc/ssl/[^;]+", str(tmp_path / "pem"), block)
@@ -32,7 +34,7 @@ def test_pages_redirects_and_the_socket_pass_nginx(nginx, start_server, api_of, 
         f"http {{ access_log off; {scratch} {block} }}"
     )
     origin = f"https://127.0.0.1:{port}"
-    api = Api(origin, api_of(server).key)
+    api = Api(origin, key)
     api.verify = ca
 
     with subprocess.Popen([nginx, "-e", "stderr", "-c", tmp_path / "nginx.conf"]) as proxy:
@@ -55,8 +57,6 @@ def test_pages_redirects_and_the_socket_pass_nginx(nginx, start_server, api_of, 
             assert short.startswith(origin)
             visit = requests.get(short, verify=ca, allow_redirects=False)
             assert visit.headers["Location"] == target
-            assert eventually(
-                lambda: any(e.get("status") == "ready" for e in json.loads(live.recv()))
-            )
+            assert eventually(lambda: any(e["topic"] == "entry:1" for e in json.loads(live.recv())))
         finally:
             proxy.kill()
