@@ -35,7 +35,7 @@ def start(host: str, port: int) -> None:
     gc.set_threshold(10_000)  # A request's own objects are gone by then.
     shown = {"0.0.0.0": "localhost", "::": "localhost"}.get(host, host)
     served = f"http://[{shown}]:{port}" if ":" in shown else f"http://{shown}:{port}"
-    greeting = f"Linkloupe is running at {served}"
+    greeting = f"Linkloupe is running at {served}\nIts data is in {settings.get().data_dir}"
     if token := accounts.setup_token():
         link = f"{settings.get().base_url or served}/app/setup/{token}"
         greeting += f"\nCreate the admin with this one-time link: {link}"

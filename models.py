@@ -216,8 +216,10 @@ class Entry:
     render: Render
     submitted_at: float
     deleted_at: float | None
-    title: str | None  # The preview's, or the one that an import brought.
+    title: str | None  # The user's own, or else the page's.
     description: str | None
+    own_title: str | None
+    own_description: str | None
     tags: tuple[str, ...]
     fetch_when_shown: bool
     snapshot: Snapshot | None

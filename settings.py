@@ -116,7 +116,7 @@ class Settings:
     data_dir: Path = _setting(
         lambda: user_data_path("linkloupe"),
         FOLDER,
-        "Where the database lives.",
+        "Where the database lives; the server prints it at start.",
         "the platform's data folder",
     )
     base_url: str | None = _setting(

@@ -51,7 +51,7 @@ def get(user_id: int) -> User:
 def named(name_or_email: str) -> User:
     user = _by_login(name_or_email)
     if user is None:
-        raise NotFound("account")
+        raise NotFound(f"account as “{name_or_email[:100]}”")
     return user
 
 

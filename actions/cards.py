@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from actions import card_images
+from actions import card_images, own_text
 from actions import entries as entry_actions
 from actions import short_urls as short_url_actions
-from extract.text import tidy
-from models import DAY, Entry, ImageCopy, Picture, Refusal, Snapshot, Status, User
+from models import DAY, HOUR, Entry, ImageCopy, Picture, Refusal, Snapshot, Status, User
 from runtime import events
 from store import cards, db, entries, short_urls, snapshots, users
 from store.cards import Card
@@ -18,7 +17,7 @@ from store.short_urls import ShortUrl
 
 LONGEST = {"title": 200, "description": 500}
 FIRST_COOL_DOWN = 60  # Seconds. It doubles with each refresh of the last day.
-LONGEST_COOL_DOWN = 6 * 3600
+LONGEST_COOL_DOWN = 6 * HOUR
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +91,11 @@ def layers_of(short_url: ShortUrl) -> Layers:
 
 def prepare(**changes: str | bytes | None) -> Edit:
     """Check a `title`, `description` or `image` (bytes or an address). Yields; writes nothing."""
-    texts = {name: _text(name, changes[name]) for name in LONGEST if name in changes}
+    texts = {
+        name: own_text.check(f"card's {name}", changes[name], longest)
+        for name, longest in LONGEST.items()
+        if name in changes
+    }
     image = changes.get("image")
     picture = None if image is None or image == "" else card_images.obtain(image)
     return Edit(texts, "image" in changes, picture)
@@ -137,14 +140,3 @@ def _cooled_down(entry: Entry) -> bool:
     now = time.time()
     count, last = cards.refreshes(entry.id, since=now - DAY)
     return now - last >= min(FIRST_COOL_DOWN << min(max(count - 1, 0), 20), LONGEST_COOL_DOWN)
-
-
-def _text(name: str, value: str | bytes | None) -> str | None:
-    text = " ".join(str(value or "").split())
-    if len(text) > LONGEST[name]:
-        message = f"The card's {name} has {len(text):,} characters; the limit is {LONGEST[name]}."
-        raise Refusal("card_text_too_long", message)
-    printable = tidy(text, LONGEST[name])
-    if text and not printable:
-        raise Refusal("invalid_input", f"The card's {name} has no printable character.")
-    return printable or None

@@ -38,8 +38,10 @@ def _record(row: db.Row, codes: list[Code]) -> Record:
     found = json.loads(row["preview"] or "{}") | {"status": row["status"]}
     return Record(
         url=row["url"],
-        title=row["title"],
-        description=row["description"],
+        title=row["own_title"] or row["title"],
+        description=row["own_description"] or row["description"],
+        title_from_page=bool(row["title"] and not row["own_title"]),
+        description_from_page=bool(row["description"] and not row["own_description"]),
         tags=json.loads(row["tags"]),
         submitted_at=row["submitted_at"],
         deleted_at=row["deleted_at"],

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from itertools import count
 
 import urls
-from actions import entries, plans
+from actions import entries, own_text, plans
 from actions import tags as tag_rules
+from exchange.records import LONGEST
 from models import Entry, NotFound, Refusal, Render, User
 from runtime import chunks, events
 from store import bulk, db, history, search, short_urls, snapshots
@@ -114,14 +115,21 @@ def untag(user: User, ids: Sequence[int], typed: Iterable[str]) -> Outcome:
 
 
 def change(
-    user: User, entry_id: int, *, tags: Iterable[str] | None = None, render: Render | None = None
+    user: User,
+    entry_id: int,
+    *,
+    tags: Iterable[str] | None = None,
+    render: Render | None = None,
+    **texts: str | None,
 ) -> Entry:
-    """Replace an entry's tags, or set how its next fetch renders."""
+    """Replace an entry's tags, `title` or `description`, or set how its next fetch renders."""
     with db.transaction():
         entry = entries.get(user, entry_id)
         if tags is not None:
             bulk.remove_tags([entry_id], entry.tags)
             stored.add_tags(entry_id, tag_rules.clean(tags))
+        for name, text in texts.items():
+            stored.set_own_text(entry_id, name, own_text.check(name, text, LONGEST[name]))
         if render:
             plans.render_mode(user, render)
             stored.set_render(entry_id, render)

@@ -111,8 +111,10 @@ def _entry(record: Record, now: float) -> transfer.NewEntry:
         submitted_at=min(record.submitted_at or now, time.time()),
         deleted_at=record.deleted_at,
         fetch_when_shown=record.fetch,
-        title=record.title,
-        description=record.description,
+        title=record.title if record.title_from_page else None,
+        description=record.description if record.description_from_page else None,
+        own_title=None if record.title_from_page else record.title,
+        own_description=None if record.description_from_page else record.description,
     )
 
 

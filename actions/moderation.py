@@ -13,7 +13,8 @@ def find(
     user: User, window: Window, text: str = "", owner_id: int | None = None
 ) -> tuple[list[tuple[ShortUrl, str]], int]:
     admin.require(user)
-    found, total = short_url_lists.page(owner_id, short_url_lists.Filter(text), window)
+    wanted = short_url_lists.Filter(text, only_url=True)
+    found, total = short_url_lists.page(owner_id, wanted, window)
     owners = users.names(each.user_id for each in found)
     return [(each, owners[each.user_id]) for each in found], total
 

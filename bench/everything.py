@@ -172,7 +172,7 @@ FEATURES = {
     "filter by domain": [page("/?domain=127.0.9.1"), api("GET entries?limit=20&domain=127.0.9.1")],
     "filter by tag": [page("/?tag=notes"), api("GET entries?limit=20&tag=notes")],
     "tag": [
-        page("/app/entries/{entry}/tags", {"tags": "t{n}"}, allow_redirects=False),
+        page("/app/entries/{entry}/edit", {"tags": "t{n}"}, allow_redirects=False),
         api("PATCH entries/{entry}", '("tags": ["t{n}"])'),
     ],
     "import a row": [api("POST import", ARTICLE)],

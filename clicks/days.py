@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from models import Refusal
+from models import HOUR, Refusal
 
 DAY = timedelta(days=1)
 EARLIEST, LATEST = date(1970, 1, 1), date(9998, 12, 31)
@@ -69,7 +69,7 @@ class Days:
     def steps(self) -> Steps:
         """Hours, days, weeks, months or years: whichever gives a chart that can be read."""
         if len(self) == 1:
-            hours = range(int(self.start), int(self.end), 3600)
+            hours = range(int(self.start), int(self.end), HOUR)
             labels = [f"{datetime.fromtimestamp(hour, self.zone):%H:%M}" for hour in hours]
             return Steps("hour", labels, [*hours, self.end])
         unit, begins, label = next(step[1:] for step in _STEPS if len(self) <= step[0])

@@ -13,6 +13,8 @@ ALIASES = {
     "custom_urls": "customlink customlinks custombitlink custombitlinks",
     "title": "title name",
     "description": "description excerpt notes note",
+    "title_from_page": "titlefrompage",
+    "description_from_page": "descriptionfrompage",
     "tags": "tags tag labels",
     "submitted_at": "submittedat",
     "created_at": "createdat datecreated created createddate creationdate timestamp adddate"

@@ -103,6 +103,8 @@ def _entry(record: Record) -> dict[str, Any]:
         url=record.url,
         title=record.title,
         description=record.description,
+        title_from_page=record.title_from_page,
+        description_from_page=record.description_from_page,
         tags=record.tags,
         submitted_at=times.iso(record.submitted_at),
         deleted_at=times.iso(record.deleted_at),

@@ -47,9 +47,10 @@ def read(file: IO[bytes], options: Options) -> Iterator[NumberedCells]:
             yield row
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 30) : error.end + 10].decode("ascii", "replace")
-        raise unreadable(
+        raise Refusal(
+            "wrong_encoding",
             f"The file is not {text.encoding.upper()} text near “{' '.join(near.split())}”. Save "
-            "it as UTF-8, or name its encoding in the options (such as encoding=windows-1252)."
+            "it as UTF-8, or choose its encoding: Excel's usual one is windows-1252.",
         ) from None
 
 
@@ -101,10 +102,14 @@ def _rows(text: TextIO, options: Options) -> Iterator[NumberedCells]:
     opening = list(islice(io.StringIO(start, newline=""), 100))
     if layout := table.layout(opening):
         return table.read(_lines(text), layout)
-    if _JSON_FURTHER_DOWN.search(start):  # As a list, it would lose all but its addresses.
+    found = _JSON_FURTHER_DOWN.search(start)  # As a list, it would lose all but its addresses.
+    if found and not any(map(plain.is_address, start[: found.start()].splitlines())):
         raise unreadable("This JSON has other text above it. Take that out first.")
     if table.lacks_header(opening):
-        raise unreadable("This table has no column headed URL, Long URL or Destination URL.")
+        raise unreadable(
+            "This table has no column headed URL. Name its columns "
+            "in a first row, such as URL, Title, Tags."
+        )
     return plain.read(_lines(text))
 
 

@@ -10,6 +10,8 @@ DATE_ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
 Cells = dict[str, Any]  # A row's values as the file has them, under the names in `columns`.
 NumberedCells = tuple[int, Cells]
 
+LONGEST = {"title": 1000, "description": 4000}
+
 # What an export tells of the last fetch. An import fetches anew instead.
 FOUND = ("status", "quality", "image", "site_name", "author", "published", "language")
 
@@ -50,6 +52,8 @@ class Record:
     url: str
     title: str | None = None
     description: str | None = None
+    title_from_page: bool = False  # Then a fetch replaces it; otherwise it is the user's own.
+    description_from_page: bool = False
     tags: list[str] = field(default_factory=list)
     submitted_at: float | None = None
     deleted_at: float | None = None

@@ -8,12 +8,10 @@ from urllib.parse import unquote
 
 import urls
 from exchange import columns, times, values
-from exchange.records import Card, Cells, Code, DateOrder, Record, bad_value
+from exchange.records import LONGEST, Card, Cells, Code, DateOrder, Record, bad_value
 from extract.text import tidy
 from models import Refusal, Render
 
-LONGEST_TITLE = 1000
-LONGEST_DESCRIPTION = 4000
 MOST_CUSTOM_LINKS = 20
 DATE_FIELDS = ("submitted_at", "created_at", "deleted_at", "expires_at")
 SWITCHED_OFF = ("deleted", "disabled", "inactive", "blocked", "banned")
@@ -29,8 +27,12 @@ def record(cells: Cells, order: DateOrder | None) -> Record:
     codes = list(_codes(cells, order))
     return Record(
         url=_url(address),
-        title=_words(cells.get("title"), "title", LONGEST_TITLE),
-        description=_words(cells.get("description"), "description", LONGEST_DESCRIPTION),
+        title=_words(cells.get("title"), "title", LONGEST["title"]),
+        description=_words(cells.get("description"), "description", LONGEST["description"]),
+        title_from_page=values.flag(cells.get("title_from_page"), "title_from_page"),
+        description_from_page=values.flag(
+            cells.get("description_from_page"), "description_from_page"
+        ),
         tags=values.tags(cells.get("tags")),
         submitted_at=times.read(cells.get("submitted_at") or cells.get("created_at"), order),
         deleted_at=times.read(cells.get("deleted_at"), order),
@@ -119,8 +121,8 @@ def _card(card: Any) -> Card | None:
     except ValueError:
         raise bad_value("The card's image must be in Base64.") from None
     return Card(
-        _words(card.get("title"), "card's title", LONGEST_TITLE),
-        _words(card.get("description"), "card's description", LONGEST_DESCRIPTION),
+        _words(card.get("title"), "card's title", LONGEST["title"]),
+        _words(card.get("description"), "card's description", LONGEST["description"]),
         image or None,
     )
 

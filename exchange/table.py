@@ -13,12 +13,13 @@ from exchange.records import FOUND, Cells, Code, NumberedCells, Record
 SEPARATORS = ",;\t|"
 HEADER = (
     *("url", "title", "description", "tags", "submitted_at", "deleted_at", *FOUND, "render"),
-    *("fetch", "code", "short_url", "created_at", "clicks", "expires_at", "max_clicks"),
-    *("disabled", "fallback_url", "watch"),
+    *("title_from_page", "description_from_page", "fetch", "code", "short_url", "created_at"),
+    *("clicks", "expires_at", "max_clicks", "disabled", "fallback_url", "watch"),
 )
 MOST_LINES_A_ROW = 200
 UNCLOSED = "This row has a quotation mark that is not closed, or a cell that is far too long."
 
+_BLANKS_AFTER_QUOTE = re.compile(rf'" ++(?=[{SEPARATORS}\r\n]|$)')
 _WORDS_OR_DATE = re.compile(r"\w \w|^\d{4}-\d\d-\d\d")
 
 
@@ -113,17 +114,27 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Itera
 
 def _ran_on(lines: list[str], layout: Layout) -> bool:
     """Whether a stray quote, and not a cell with line breaks, made one row of these lines."""
+    lines = [_BLANKS_AFTER_QUOTE.sub('"', line) for line in lines]
     try:
         row = next(_reader(lines, layout.separator, strict=True))
     except csv.Error:
         return True
-    return any(_is_row(line, layout) for cell in row for line in cell.splitlines()[1:])
+    inside = (line for cell in row for line in cell.splitlines()[1:])
+    if any(plain.is_address(it.strip('"')) for line in inside for it in _from_url_on(line, layout)):
+        return True
+    # A quote in the last line, such as a mark for inches, may have closed the stray one.
+    first, last = (
+        _from_url_on(line, layout)[:1] for line in (lines[0].replace('"', ""), lines[-1])
+    )
+    return bool(first and last) and all(
+        '"' not in it and plain.is_address(it) for it in first + last
+    )
 
 
-def _is_row(line: str, layout: Layout) -> bool:
-    cells = [cell.strip('"\r\n ') for cell in line.split(layout.separator)]
-    address = columns.locate(layout.header)["url"]
-    return len(cells) >= len(layout.header) and any(map(plain.is_address, cells[address:]))
+def _from_url_on(line: str, layout: Layout) -> list[str]:
+    """The cells from the URL's column on, if the line has enough of them to be a row."""
+    cells = [cell.strip() for cell in line.split(layout.separator)]
+    return cells[columns.locate(layout.header)["url"] :] if len(cells) >= len(layout.header) else []
 
 
 def _has_data_beside_address(row: list[str]) -> bool:
@@ -145,7 +156,7 @@ def _rows(record: Record, base_url: str) -> list[tuple[object, ...]]:
         *(record.url, record.title, record.description, values.join_tags(record.tags)),
         *(times.iso(record.submitted_at), times.iso(record.deleted_at)),
         *map(record.found.get, FOUND),
-        record.render.value,
+        *(record.render.value, _flag(record.title_from_page), _flag(record.description_from_page)),
     )
     blank = (None,) * (len(HEADER) - HEADER.index("code"))
     rows = [entry + _code_cells(code, base_url) for code in record.codes]

@@ -6,6 +6,7 @@ from typing import Any
 
 from exchange import values
 from exchange.records import DateOrder, bad_value
+from models import DAY, HOUR, Refusal
 
 LATEST = datetime(9998, 1, 1, tzinfo=UTC).timestamp()
 SPREADSHEET_EPOCH = 25569  # 1970-01-01, in the days that spreadsheets count.
@@ -51,7 +52,7 @@ def order_shown(value: Any) -> DateOrder | None:
 
 def _from_number(number: float) -> float:
     if number < 100_000:
-        return round((number - SPREADSHEET_EPOCH) * 86400)
+        return round((number - SPREADSHEET_EPOCH) * DAY)
     return number / (1 if number < 1e11 else 1e3 if number < 1e14 else 1e6)
 
 
@@ -67,9 +68,10 @@ def _from_local_spelling(text: str, order: DateOrder | None) -> datetime:
 
     match = _DAY_AND_MONTH.match(text)
     if match and order is None and int(match[1]) != int(match[3]):
-        raise bad_value(
+        raise Refusal(
+            "ambiguous_date",
             f"In {values.shown(text)}, the day or the month may come first. Say which with the "
-            "option for dates (dates=day-first or dates=month-first)."
+            "option for dates (dates=day-first or dates=month-first).",
         )
     # dateutil reads GMT+2 as POSIX does, two hours behind; people mean ahead.
     text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)| \(.*\)$", "", text)
@@ -84,5 +86,5 @@ def _offset(name: str | None, offset: int | None) -> int | None:
     if name and offset is None:
         if name not in ZONES:
             raise ValueError(name)
-        return ZONES[name] * 3600
+        return ZONES[name] * HOUR
     return offset

@@ -1,8 +1,10 @@
 """One cell as text, a number, a flag or tags, however a spreadsheet has spelt it."""
 
 import csv
+import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from exchange.records import bad_value
@@ -14,7 +16,8 @@ _WHOLE = re.compile(r"\+?(\d{1,3}(?:([,.'’\s])\d{3})(?:\2\d{3})*|\d{1,15})(?:[
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+?\d+")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1", "x", "wahr", "vrai", "verdadero"), True)
 _FLAGS |= dict.fromkeys(("false", "no", "n", "0", "falsch", "faux", "falso"), False)
-_TAG_MARKS = re.compile('[,|"]')
+_TAG_MARKS = re.compile(r'[,|"]|^\[')
+_JSON_LIST = re.compile(r'\s*+\[\s*+(?:"(?:[^"\\]|\\.)*+"[\s,]*+)*+]\s*+')
 
 
 def absent(value: Any) -> bool:
@@ -57,7 +60,10 @@ def flag(value: Any, name: str, default: bool = False) -> bool:
 
 
 def tags(value: Any) -> list[str]:
-    """A list, or text with commas or vertical bars between the tags."""
+    """A list, also one written as JSON, or text with commas or vertical bars between the tags."""
+    if isinstance(value, str) and _JSON_LIST.fullmatch(value):
+        with suppress(ValueError):
+            value = json.loads(value)
     if isinstance(value, list):
         return [
             text(tag.get("name") if isinstance(tag, dict) else tag, "tag") for tag in value[:1000]

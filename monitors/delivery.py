@@ -6,6 +6,7 @@ from dataclasses import replace
 from blinker import Signal
 
 import settings
+from extract.text import tidy
 from models import DAY, HOUR, User
 from monitors import sending
 from monitors.messages import Message
@@ -34,7 +35,12 @@ def raise_alert(monitor: Monitor, user: User, notice: Notice, now: float) -> Non
     alert = alerts.for_job(alert_id)
     assert alert
     tone = "good" if notice.kind == RECOVERED else "warn" if notice.is_change else "bad"
-    events.publish(user.id, "alerts", toast=Message(alert, None).subject, tone=tone)
+    events.publish(
+        user.id,
+        "alerts",
+        toast=f"{Message(alert, None).subject}. {tidy(alert.message, 120)}",
+        tone=tone,
+    )
 
 
 def channels_of(monitor: Monitor, user: User) -> Channels:

@@ -155,7 +155,8 @@ def _by_ids(ids: Iterable[int]) -> list[Alert]:
         sent.setdefault(row["alert_id"], []).append(delivery_of(row))
     found = db.rows(
         """SELECT a.id, a.user_id, iif(m.watch, NULL, m.id) AS monitor_id, m.entry_id, e.url,
-                  e.title, a.kind, a.message, a.details, a.created_at, a.read_at
+                  ifnull(e.own_title, e.title) AS title,
+                  a.kind, a.message, a.details, a.created_at, a.read_at
            FROM alerts a JOIN monitors m ON m.id = a.monitor_id JOIN entries e ON e.id = m.entry_id
            WHERE a.id IN (SELECT value FROM json_each(?)) ORDER BY a.id DESC""",
         wanted,

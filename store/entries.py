@@ -66,6 +66,11 @@ def set_render(entry_id: int, render: Render) -> None:
     db.update("entries", entry_id, render=render)
 
 
+def set_own_text(entry_id: int, name: str, text: str | None) -> None:
+    """`name` is title or description."""
+    db.update("entries", entry_id, **{f"own_{name}": text})
+
+
 def add_tags(entry_id: int, tags: Iterable[str]) -> None:
     db.run_many("INSERT OR IGNORE INTO entry_tags VALUES (?, ?)", ((entry_id, t) for t in tags))
 
@@ -110,8 +115,10 @@ def _entry(row: db.Row, snapshot: Snapshot | None) -> Entry:
         render=Render(row["render"]),
         submitted_at=row["submitted_at"],
         deleted_at=row["deleted_at"],
-        title=row["title"],
-        description=row["description"],
+        title=row["own_title"] or row["title"],
+        description=row["own_description"] or row["description"],
+        own_title=row["own_title"],
+        own_description=row["own_description"],
         tags=tuple(json.loads(row["tags"])),
         fetch_when_shown=bool(row["fetch_when_shown"]),
         snapshot=snapshot,

@@ -136,7 +136,7 @@ def _source(user_id: int, wanted: Filter, indexed: bool = True) -> tuple[str, di
     if wanted.batch:
         where.append("e.submitted_at BETWEEN :first AND :last")
         params["first"], params["last"] = wanted.batch
-    sought = [*terms, wanted.domain] if wanted.domain else terms  # An address is in its text.
+    sought = [*terms, *search.terms(wanted.domain)]  # An address is in its text.
     if indexed and (lookup := search.look_up(user_id, sought)).query:
         tables = "entry_trigrams(:query) f CROSS JOIN entries e ON e.id = f.rowid"
         params["query"], terms = lookup.query, [it for it in terms if it in lookup.unproven]

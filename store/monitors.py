@@ -112,7 +112,7 @@ class Monitor:
 def select(rest: str, params: db.Params = ()) -> list[Monitor]:
     """`rest` follows `FROM monitors m` joined with `entries e`."""
     found = db.rows(
-        f"""SELECT m.*, e.url, e.title, e.render, e.deleted_at
+        f"""SELECT m.*, e.url, ifnull(e.own_title, e.title) AS title, e.render, e.deleted_at
             FROM monitors m JOIN entries e ON e.id = m.entry_id {rest}""",
         params,
     )

@@ -21,7 +21,9 @@ LONGEST_PHRASE = 64  # More characters hardly narrow a search further.
 MOST_ALTERNATIVES = 200  # A short term that begins more trigrams than this is in most texts anyway.
 
 _TERM = re.compile(r'"([^"]+)"(?!\S)|(\S+)')
-_ACCENTS = re.compile("[\u0300-\u036f]")  # Other scripts' combining marks make other letters.
+# With Hebrew's and Arabic's vowel signs. Other scripts' combining marks make other letters.
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670]")
+_AS_TYPED = str.maketrans("ıłøđħ‘’“”„‐–—", 'ilodh\'\'"""---')
 _PUNYCODE = re.compile(r"xn--([a-z0-9-]{1,59})")
 
 
@@ -31,10 +33,10 @@ class Lookup(NamedTuple):
 
 
 def fold(text: str) -> str:
-    """Without case, accents or full-width forms."""
+    """Without case, accents, full-width forms or typographic quotes and dashes."""
     if not text.isascii():
         plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-        text = unicodedata.normalize("NFC", plain).replace("’", "'").replace("ı", "i")
+        text = unicodedata.normalize("NFC", plain).translate(_AS_TYPED)
     return text.lower().replace("\0", " ")
 
 
@@ -56,10 +58,13 @@ def look_up(user_id: int | None, wanted: list[str]) -> Lookup:
     return Lookup(f"^{_quoted(_owner_mark(user_id))} AND ({query})" if user_id else query, unproven)
 
 
-def holds(wanted: list[str], codes: str = "t.codes") -> tuple[str, dict[str, str]]:
+def holds(
+    wanted: list[str], codes: str = "t.codes", only_url: bool = False
+) -> tuple[str, dict[str, str]]:
     """The condition that each term is in `entry_text t` or in `codes`, and its parameters."""
+    text = "substr(t.text, 1, instr(t.text, char(10, 10)))" if only_url else "t.text"
     params = {f"term{n}": term for n, term in enumerate(wanted)}
-    tests = (f"(instr(t.text, :{name}) OR instr({codes}, :{name}))" for name in params)
+    tests = (f"(instr({text}, :{name}) OR instr({codes}, :{name}))" for name in params)
     return " AND ".join(tests), params
 
 
@@ -86,9 +91,12 @@ def catch_up() -> None:
 def index_some() -> int:
     """Index one chunk of the entries that have changed, and tell how many. Never yields."""
     stale = db.rows(
-        """SELECT e.id, user_id, url, title, description,
+        """SELECT e.id, user_id, url, title, description, own_title, own_description,
                (SELECT group_concat(tag, char(10)) FROM entry_tags WHERE entry_id = e.id) AS tags,
-               (SELECT group_concat(code, char(10)) FROM short_urls WHERE entry_id = e.id) AS codes
+               (SELECT group_concat(printf('%s %s', c.title, c.description), char(10))
+                FROM short_urls JOIN cards c ON short_url_id = id WHERE entry_id = e.id) AS cards,
+               (SELECT group_concat('/' || code, char(10)) FROM short_urls WHERE entry_id = e.id
+               ) AS codes
            FROM stale_text s CROSS JOIN entries e ON e.id = s.entry_id
            ORDER BY s.entry_id LIMIT ?""",
         [CHUNK],
@@ -108,10 +116,11 @@ def index_some() -> int:
 
 
 def _texts(row: db.Row) -> tuple[str, str]:
-    spellings = {row["url"]: None, _readable(row["url"]): None}
-    parts = filter(None, [*spellings, row["title"], row["description"], row["tags"]])
-    # The padding makes the last two characters the start of a trigram too.
-    text = _owner_mark(row["user_id"]) + "\n" + fold("\n".join(parts)) + "\n\n"
+    words = ("title", "description", "own_title", "own_description", "tags", "cards")
+    groups = [row["url"], _readable(row["url"])], [row[name] for name in words]
+    # An empty line ends the URL, and makes the last two characters the start of a trigram too.
+    text = "".join("\n".join(dict.fromkeys(filter(None, it))) + "\n\n" for it in groups)
+    text = _owner_mark(row["user_id"]) + "\n" + fold(text)
     return text, row["codes"].lower() + "\n\n" if row["codes"] else ""
 
 

@@ -13,12 +13,13 @@ SOON = 7 * DAY
 @dataclass(frozen=True, slots=True)
 class Filter:
     q: str = ""  # Words of the code, or of the target as the history searches it.
+    only_url: bool = False  # Leaves out what is the owner's alone, such as tags and notes.
     expiring: bool = False  # Expired, or soon to be.
     entry_id: int | None = None
 
 
 def page(user_id: int | None, wanted: Filter, window: Window) -> tuple[list[ShortUrl], int]:
-    """The newest or the last to expire first, and how many there are."""
+    """The very code sought, then the newest or the last to expire; and how many there are."""
     if wanted.q:
         search.catch_up()
     return db.slow(_page, user_id, wanted, window)
@@ -33,9 +34,9 @@ def count(user_id: int | None, wanted: Filter) -> int:
 
 def _page(user_id: int | None, wanted: Filter, window: Window) -> tuple[list[ShortUrl], int]:
     total = count(user_id, wanted)
-    few = total <= search.MANY
-    source, params = _source(user_id, wanted, indexed=few)
-    order = ["s.code = :q"] if wanted.q and few else []
+    is_code = bool(short_urls.taken([wanted.q.removeprefix("/")]))
+    source, params = _source(user_id, wanted, indexed=is_code or total <= search.MANY)
+    order = ["s.code = ltrim(:q, '/')"] if is_code else []
     order += ["expires_at"] if wanted.expiring else ["created_at"] if user_id else []
     ids = db.column(
         f"""SELECT s.id {source} ORDER BY {" DESC, ".join([*order, "s.id"])} DESC
@@ -54,10 +55,10 @@ def _source(
     if query:
         tables = "entry_trigrams(:query) f CROSS JOIN short_urls s ON s.entry_id = f.rowid"
         # An entry is also found by the codes of its other short URLs.
-        terms = terms if unproven or search.in_any_code(terms) else []
+        terms = terms if unproven or wanted.only_url or search.in_any_code(terms) else []
     if terms:
         tables += " CROSS JOIN entry_text t ON t.entry_id = s.entry_id"
-    holds, words = search.holds(terms, codes="lower(s.code)")
+    holds, words = search.holds(terms, "'/' || lower(s.code)", wanted.only_url)
     conditions = {
         holds: terms,
         "s.entry_id = :entry_id": wanted.entry_id is not None,

@@ -15,6 +15,8 @@ class NewEntry(NamedTuple):
     fetch_when_shown: bool
     title: str | None
     description: str | None
+    own_title: str | None
+    own_description: str | None
 
 
 def add_entries(user_id: int, new: Sequence[NewEntry]) -> None:

@@ -106,6 +106,14 @@ def test_a_pasted_short_url_is_found_whoever_owns_it(web, stranger, client_of):
     assert "example.com/one" in page and "example.com/two" not in page
 
 
+def test_an_admin_cannot_search_what_is_the_owners_alone(web, stranger, client_of):
+    theirs = client_of(stranger)
+    shorten(theirs, "one")
+    theirs.patch("/api/v1/entries/1", json={"tags": ["divorce"], "description": "lawyer"})
+    for query, listed in (("divorce", False), ("lawyer", False), ("example.com/on", True)):
+        assert ("example.com/one" in web.get(f"/app/admin/short-urls?q={query}").text) == listed
+
+
 def test_handed_over_short_urls_outlive_the_leaver(app, web, stranger, client_of):
     shorten(client_of(stranger), "handbook")
     entries.save(stranger, "https://example.com/private")

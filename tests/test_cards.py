@@ -204,7 +204,7 @@ def test_an_upload_goes_when_its_short_url_does(web, site, shorten, crawl):
 @pytest.mark.parametrize(
     ("card", "code"),
     [
-        ({"title": "x" * 201}, "card_text_too_long"),
+        ({"title": "x" * 201}, "text_too_long"),
         ({"title": "New", "image": "data:image/png;base64,AAAA"}, "image_unusable"),
         ({"title": "\0"}, "invalid_input"),
         ({"image": "data:oops"}, "image_unusable"),

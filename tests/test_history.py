@@ -20,7 +20,7 @@ LIBRARY = [
     {"url": "https://example.net/wiki/東京", "description": "100% of the_facts"},
     {"url": "https://example.net/trip", "title": "今日は東京へ", "description": "Un CAFÉ crème"},
     {"url": "https://bücher.example/", "title": 'Die Straße AND "quotes"', "tags": ["книги"]},
-    {"url": "https://notexample.com/", "title": "Ｆｕｌｌ width, ends in 京"},
+    {"url": "https://notexample.com/", "title": "Ｆｕｌｌ – Łódź, مَرْحَبًا, ends in 京"},
 ]
 
 
@@ -50,6 +50,8 @@ def found(client, **query):
         ("xn--bcher", [5]),
         ("КНИГИ", [5]),
         ("full", [6]),
+        ("lodz مرحبا", [6]),
+        ("“full - lodz”", [6]),
         ("100%", [3]),
         ("_", [3]),
         ("AND", [5]),
@@ -88,6 +90,40 @@ def test_many_matches_come_newest_first_with_their_total(web, owner, monkeypatch
     assert ([item["id"] for item in answer["items"]], answer["total"]) == ([2, 3], 6)
 
 
+@pytest.mark.parametrize("path", ["entries", "short-urls"])
+def test_a_short_url_is_found_as_it_is_shown_and_by_its_card(web, site, path):
+    def total(query):
+        return web.get(f"/api/v1/{path}", query_string={"q": query}).json["total"]
+
+    for code in ("Sale", "other"):
+        web.post("/api/v1/short-urls", json={"url": site.url(f"/{len(code)}"), "code": code})
+    assert [total(q) for q in ("/Sale", "localhost/Sale", "http://localhost/Sale")] == [1, 1, 1]
+    for title, totals in (("Zebra", [1, 0]), ("Okapi", [0, 1]), (None, [0, 0])):
+        web.patch("/api/v1/short-urls/Sale", json={"card": {"title": title}})
+        assert [total("zebra"), total("okapi")] == totals
+
+
+def test_an_imported_title_and_note_outlast_a_fetch_until_they_are_cleared(
+    web, owner, site, run_jobs
+):
+    add(owner, [{"url": site.article(), "title": "Balcony plan", "note": "Before April"}])
+    web.get("/app/entries/1")
+    run_jobs()
+    entry = web.get("/api/v1/entries/1").json
+    assert (entry["title"], entry["description"]) == ("Balcony plan", "Before April")
+    assert found(web, q="balcony april tomatoes") == [1]
+    for where in (
+        "/app/entries/1",
+        *(f"/app/export?format={it}" for it in ("json", "csv", "html")),
+    ):
+        assert "Before April" in web.get(where).text
+
+    changed = web.patch("/api/v1/entries/1", json={"title": None}).json
+    assert (changed["title"], changed["description"]) == (entry["preview"]["title"], "Before April")
+    assert found(web, q="balcony") == []
+    assert web.patch("/api/v1/entries/1", json={"title": "x" * 1001}).status_code == 422
+
+
 def test_search_follows_fetches_and_tags(web, site, run_jobs):
     web.post("/api/v1/entries", json={"url": site.article(), "check": 0})
     assert found(web, q="tomatoes") == []
@@ -116,6 +152,7 @@ def test_filters_combine(web, owner, site, run_jobs):
     assert found(web, quality="full", status="", tag="") == [7]
     assert found(web, domain="https://www.Example.com/") == [1]
     assert found(web, domain="bücher.example") == [5]
+    assert found(web, domain="exa\0mple") == []
     assert found(web, tag="CODE") == [1, 2]
     assert found(web, tag="code", q="begin", status="saved") == [2]
 

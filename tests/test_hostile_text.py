@@ -63,6 +63,7 @@ def text(request, web, app, site, owner, run_jobs, mailbox):
     site["/file"] = Reply("x", type=one_line, headers={"Content-Disposition": one_line})
     post(f"users/{owner.id}", "PATCH", email="owner@example.com")
     post("entries", url=url, tags=[text], render="never")
+    post("entries/1", "PATCH", title=f"Own {text}", description=f"Own {text}")
     post("entries", url=site.url(f"/file?{text}"))
     post("short-urls", url=url, code=CODE, watch=False, card={"title": text, "description": text})
     web.post("/api/v1/import", json=[{"url": site.url("/x"), "title": text, "tags": [text]}])

@@ -153,3 +153,21 @@ def test_a_tag_that_is_too_long_is_cut_and_the_row_goes_in(web):
 @pytest.mark.parametrize("format", files.CONTENT_TYPES)
 def test_an_export_of_nothing_imports_as_nothing(web, format):
     assert counts(bring(web, web.get(f"/api/v1/export?format={format}").data).json) == (0, 0, [])
+
+
+def test_tags_may_be_a_json_list_in_a_cell(web):
+    bring(web, 'url,tags\nexample.org/1,"[""a, b"",""c""]"\nexample.org/2,[]\nexample.org/3,[1]')
+    tags = [item["tags"] for item in web.get("/api/v1/entries").json["items"]]
+    assert tags == [["a, b", "c"], [], ["[1]"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "asked"),
+    [
+        ("url;title\nexample.org;Café au lait".encode("cp1252"), "choose its encoding"),
+        (b"url;date\nexample.org;01/02/2024\nexample.net;03/04/2024", "may come first"),
+    ],
+)
+def test_the_page_asks_once_for_what_a_file_does_not_tell(web, content, asked):
+    page = web.post("/app/import", data={"file": (io.BytesIO(content), "a.csv"), "folders": "on"})
+    assert page.text.count(asked) == 1 and "<details open>" in page.text

@@ -173,7 +173,7 @@ def test_a_guarded_cell_is_no_formula_and_reads_back(text):
     assert spreadsheet.unguard(guarded) == text
 
 
-@given(st.lists(st.text('a,|"', min_size=1, max_size=4), max_size=4))
+@given(st.lists(st.text('a,|"[]', min_size=1, max_size=4), max_size=4))
 def test_joined_tags_read_back(names):
     assert values.tags(values.join_tags(names)) == names
 
@@ -183,6 +183,36 @@ def test_a_stray_quote_costs_only_its_own_row(later):
     content = f'url,title\na.test,"Open\nb.test,B\nc.test,{later}\nd.test,D'.encode()
     found = [(row, cells.get("url")) for row, cells in files.read(io.BytesIO(content), Options())]
     assert found == [(2, None), (3, "b.test"), (4, "c.test"), (5, "d.test")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'url,title,code\nhttps://d.test,"Open,ddd\nhttps://e.test,TV 12",eee',
+        'code,title,url\nddd,"Open,https://d.test\neee,TV 12",https://e.test',
+    ],
+)
+def test_a_stray_quote_never_gives_a_code_to_another_rows_url(content):
+    rows = [cells for _, cells in files.read(io.BytesIO(content.encode()), Options())]
+    found = [(cells.get("code"), cells.get("url")) for cells in rows]
+    assert found == [(None, None), ("eee", "https://e.test")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'url,title\na.test,"One\nb.test" \n',
+        'url,title,tags\na.test,"One\nb.test" ,"x,y,z"',
+        'title,url,tags\n"One\nb.test",a.test,x',
+    ],
+)
+def test_a_line_break_in_any_column_is_no_stray_quote(content):
+    assert [(it.url, it.title) for it in read(content)] == [("https://a.test/", "One b.test")]
+
+
+def test_a_line_of_json_among_urls_is_only_a_bad_line():
+    content = b'https://a.test/\n{"error": "x"}\nhttps://b.test/'
+    assert len(list(files.read(io.BytesIO(content), Options()))) == 3
 
 
 def test_a_quoted_cell_may_hold_line_breaks():

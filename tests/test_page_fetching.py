@@ -13,7 +13,7 @@ import pytest
 
 from extract import links
 from models import FetchError, Quality, Render, Status
-from probe import browser, client, page
+from probe import browser, client, downloads, page
 from probe.guard import Guard
 from runtime import room
 from tests.support.server import COMMAND
@@ -101,6 +101,13 @@ def test_eight_images_and_the_icon_are_fetched_side_by_side(site):
     found = examine(site.url())
     assert [p.source for p in found.pictures] == [site.url(f"/image?{n}") for n in range(8)]
     assert found.icon
+
+
+def test_a_page_does_not_wait_for_an_icon_that_hangs(site, monkeypatch):
+    monkeypatch.setattr(downloads, "_ICON_PATIENCE", 0.05)
+    site["/"], site["/favicon.ico"] = html(), picture((32, 32))
+    site.routes["/favicon.ico"].delay = 5
+    assert examine(site.url()).icon is None
 
 
 def test_a_dead_icon_gives_way_to_the_conventional_one(site):

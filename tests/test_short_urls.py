@@ -11,7 +11,7 @@ from PIL import Image
 
 from actions import codes, short_urls
 from models import DAY, Refusal, iso
-from store import db
+from store import db, search
 from store import short_urls as stored
 from tests.support.routes import calls
 from tests.support.site import html
@@ -244,3 +244,19 @@ def test_the_qr_code_holds_the_short_url(web):
     expected = segno.make_qr("http://localhost/q", error="m").matrix_iter()
     assert list(picture.tobytes()) == [0 if dark else 255 for row in expected for dark in row]
     assert b"<svg" in web.get(f"{API}/q/qr").data
+
+
+def test_a_target_that_could_not_be_fetched_is_flagged_at_once(web, site, run_jobs):
+    web.post(API, json={"url": site.url("/東京\u202e/東京")})
+    run_jobs()
+    listed = web.get("/app/short-urls").text
+    assert "Target could not be fetched" in listed and "%E2%80%AE/東京" in listed
+    assert "404" in web.get("/app/short-urls/1").text
+
+
+def test_the_very_code_comes_first_however_many_match(web, monkeypatch):
+    monkeypatch.setattr(search, "MANY", 1)
+    for code in ("sale", "sales", "resale"):
+        shorten(web, code=code)
+    assert web.get(f"{API}?q=sale").json["items"][0]["code"] == "sale"
+    assert web.get(f"{API}?q={'+'.join(map(str, range(1000)))}").status_code == 422

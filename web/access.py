@@ -19,7 +19,7 @@ GUEST_ENDPOINTS = {
     "history.act_on_one",
     "history.undo",
     "history.shown",
-    "history.set_tags",
+    "history.edit",
     "history.show_timeline",
     "history.timeline_fragment",
     "transfer.export",

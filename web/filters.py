@@ -9,6 +9,7 @@ from marshmallow import EXCLUDE, Schema, ValidationError, fields, pre_load, vali
 import urls
 from models import Quality, Refusal, Status
 from store.history import Filter
+from web import addresses
 
 MOST_WORDS = 40
 _NAMES = [field.name for field in dataclass_fields(Filter)]
@@ -19,15 +20,9 @@ class Deleted(fields.Boolean):
         return None if value == "all" else super()._deserialize(value, attr, data, **kwargs)
 
 
-def _few_words(query: str) -> None:
-    if len(query) > urls.MAX_LENGTH or len(query.split()) > MOST_WORDS:
-        raise ValidationError(f"Search for at most {MOST_WORDS} words, or one address.")
-
-
 class FilterSchema(Schema):
     q = fields.String(
-        validate=_few_words,
-        metadata={"description": "Words that the URL, title, description or tags must all hold."},
+        metadata={"description": "Words that the URL, texts, tags or codes must all hold."},
     )
     status = fields.Enum(Status, by_value=True)
     quality = fields.Enum(Quality, by_value=True)
@@ -54,11 +49,22 @@ class FilterSchema(Schema):
 def of(loaded: Mapping[str, Any]) -> Filter:
     """The filter among the values that a FilterSchema has loaded."""
     given = {name: loaded[name] for name in _NAMES if name in loaded}
-    for name in given.keys() & {"q", "tag"}:
-        given[name] = " ".join(given[name].split())
+    if "q" in given:
+        given["q"] = words(given["q"])
+    if "tag" in given:
+        given["tag"] = " ".join(given["tag"].split())
     if "domain" in given:
         given["domain"] = _domain(given["domain"].strip())
     return Filter(**given)
+
+
+def words(typed: str) -> str:
+    """What to search for. One of our short URLs, with or without its scheme, means its `/code`."""
+    if len(typed) > urls.MAX_LENGTH or len(typed.split()) > MOST_WORDS:
+        raise Refusal("invalid_input", f"q: Search for at most {MOST_WORDS} words, or one address.")
+    text, own = " ".join(typed.split()), addresses.base_url()
+    path = text.removeprefix(own).removeprefix(own.partition("://")[2])
+    return path if path.startswith("/") else text
 
 
 def of_page(args: Mapping[str, str]) -> Filter:

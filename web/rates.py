@@ -10,13 +10,13 @@ from typing import Any
 
 from flask import current_app, request
 
-from models import DAY, Refusal
+from models import DAY, HOUR, Refusal
 from store import users
 
 SIGN_INS_A_MINUTE = 10
 FREE_FAILURES = 10
 FIRST_WAIT = 60
-LONGEST_WAIT = 3600
+LONGEST_WAIT = HOUR
 FORGOTTEN_AFTER = DAY
 MOST_REMEMBERED = 10_000
 

@@ -1,10 +1,11 @@
 """Filters and globals that every template can use."""
 
+import re
 import time
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 from flask import Flask, current_app, request, url_for
 from markupsafe import Markup
@@ -16,6 +17,8 @@ from web import addresses, charts
 
 YEAR = 365 * DAY
 UNITS = (("year", YEAR), ("month", 30 * DAY), ("day", DAY), ("hour", HOUR), ("minute", MINUTE))
+
+_ENCODED_LETTERS = re.compile(r"(?:%[89a-f][\da-f])+", re.IGNORECASE)
 
 
 def install(app: Flask) -> None:
@@ -80,6 +83,11 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def bare(url: str) -> str:
-    """An address as people say it: without the scheme or a lone slash."""
-    rest = url.partition("://")[2] or url
+    """An address as people say it: in its own script, without the scheme or a lone slash."""
+    rest = _ENCODED_LETTERS.sub(_decoded, url.partition("://")[2] or url)
     return rest.removesuffix("/") if rest.count("/") == 1 else rest
+
+
+def _decoded(run: re.Match[str]) -> str:
+    text = unquote(run[0])
+    return text if text.isprintable() and "\ufffd" not in text else run[0]

@@ -23,7 +23,7 @@ OWN_DATA = """
     entry.{overview,fragment,refresh} api_entries.{submit,read,refresh}
     api_previews.{of_url,of_html} share_check.{tab,fragment} api_share_check.read
     link_table.{fragment,download,check,ignore} api_links.{index,download,change,check,stop}
-    history.{act,act_on_one,undo,shown,set_tags,show_timeline,timeline_fragment}
+    history.{act,act_on_one,undo,shown,edit,show_timeline,timeline_fragment}
     api_history.{index,change,delete,restore,snapshots} api_bulk.act
     transfer.{form,bring_in,export} api_transfer.{bring_in,export}
     bookmarklets.{offer,ask,send,sent}

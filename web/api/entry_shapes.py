@@ -69,7 +69,8 @@ class SnapshotSchema(Schema):
 class EntrySchema(SnapshotSchema):
     submitted_at = Time()
     deleted_at = Time(allow_none=True)
-    title = optional_text("The preview's title, or the one that an import brought.")
+    title = optional_text("Your own, typed or imported, or else the page's.")
+    description = optional_text("Likewise.")
     render = fields.Enum(Render, by_value=True)
     tags = fields.List(fields.String())
     links = fields.Nested(LinkTotalsSchema)
@@ -96,6 +97,7 @@ def show_entries(entries: Sequence[Entry]) -> list[dict[str, Any]]:
         "submitted_at",
         "deleted_at",
         "title",
+        "description",
         "render",
         "tags",
     )

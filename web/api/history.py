@@ -16,7 +16,7 @@ from web.api.entry_shapes import (
     show_entry,
     show_snapshot,
 )
-from web.api.shapes import ListArgs, Routes, about, list_of
+from web.api.shapes import ListArgs, Routes, about, list_of, optional_text
 
 blueprint = Routes("history", __name__, description="Find and manage your entries.")
 
@@ -27,6 +27,8 @@ class EntryListArgs(filters.FilterSchema, ListArgs):
 
 class EntryChangeSchema(Schema):
     tags = fields.List(fields.String(), metadata=about("These replace its tags."))
+    title = optional_text("Your own, which no fetch changes. Null follows the page.")
+    description = optional_text("Likewise.")
     render = fields.Enum(Render, by_value=True, metadata=about("For its next fetch."))
 
 

@@ -9,7 +9,7 @@ from actions import cards, entries, short_urls
 from actions.short_urls import Options
 from store import db, short_url_lists
 from store.short_url_lists import Filter
-from web import auth, limits, short_links
+from web import auth, filters, limits, short_links
 from web.api.cards import CardSchema
 from web.api.shapes import ListArgs, Routes, WaitArgs, about, list_of
 from web.api.short_url_shapes import (
@@ -90,7 +90,7 @@ def create(body: dict[str, Any], query: dict[str, Any]) -> Any:
 @blueprint.response(200, list_of(ShortUrlSchema))
 def index(query: dict[str, Any]) -> Any:
     """List your short URLs, newest first"""
-    window = query.pop("window")
+    window, query["q"] = query.pop("window"), filters.words(query.get("q", ""))
     found, total = short_url_lists.page(auth.user().id, Filter(**query), window)
     return {"items": show_short_urls(found), "total": total}
 

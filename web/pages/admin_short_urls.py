@@ -4,8 +4,8 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from actions import admin, moderation
-from web import auth
-from web.pages import navigation, short_url_forms
+from web import auth, filters
+from web.pages import navigation
 from web.templating import counted
 
 blueprint = Blueprint("admin_short_urls", __name__)
@@ -18,7 +18,8 @@ HOME = "/app/admin/short-urls"
 def index() -> str:
     window, owner_id = navigation.window(PAGE_SIZE), request.args.get("user", type=int)
     owner = admin.person(auth.user(), owner_id) if owner_id else None
-    found, total = moderation.find(auth.user(), window, short_url_forms.searched(), owner_id)
+    words = filters.words(request.args.get("q", ""))
+    found, total = moderation.find(auth.user(), window, words, owner_id)
     return render_template(
         "admin/short_urls.html", short_urls=found, total=total, window=window, owner=owner
     )

@@ -64,9 +64,11 @@ def shown() -> ResponseReturnValue:
     return "", 204
 
 
-@blueprint.post("/app/entries/<int:entry_id>/tags")
-def set_tags(entry_id: int) -> ResponseReturnValue:
-    history.change(auth.user(), entry_id, tags=values.tags(request.form.get("tags")))
+@blueprint.post("/app/entries/<int:entry_id>/edit")
+def edit(entry_id: int) -> ResponseReturnValue:
+    texts = {name: request.form[name] for name in ("title", "description") if name in request.form}
+    tags = values.tags(request.form.get("tags"))
+    history.change(auth.user(), entry_id, tags=tags, render=None, **texts)
     return navigation.back(otherwise=f"/app/entries/{entry_id}")
 
 

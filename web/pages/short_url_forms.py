@@ -8,7 +8,6 @@ from flask import request
 from actions.short_urls import HIGHEST_LIMIT, LONGEST_EXTENSION, Options
 from models import Refusal
 from store.short_urls import ShortUrl
-from web import addresses
 from web.pages import viewer
 
 
@@ -36,12 +35,6 @@ def for_change(short_url: ShortUrl) -> Options:
     if "watch_offered" in request.form:
         options["watch"] = "watch" in request.form
     return options
-
-
-def searched() -> str:
-    """The search field's words. A whole short URL, with or without its scheme, means its code."""
-    text, own = request.args.get("q", "").strip(), f"{addresses.base_url()}/"
-    return text.removeprefix(own).removeprefix(own.partition("://")[2])
 
 
 def extension() -> int | None:

@@ -8,12 +8,13 @@ from flask.typing import ResponseReturnValue
 from actions import entries, short_urls
 from clicks import sparklines
 from models import Entry, Refusal
+from store import cards as stored_cards
 from store import entries as stored_entries
 from store import short_url_lists
 from store import short_urls as stored
 from store.short_url_lists import Filter
 from store.short_urls import ShortUrl
-from web import auth, limits, short_links
+from web import auth, filters, limits, short_links
 from web.pages import navigation, short_url_forms, viewer
 from web.templating import counted
 
@@ -121,7 +122,7 @@ def qr(short_url_id: int, kind: str) -> Response:
 def _listing() -> dict[str, Any]:
     user, window = auth.user(), navigation.window(PAGE_SIZE)
     wanted = Filter(
-        q=short_url_forms.searched(),
+        q=filters.words(request.args.get("q", "")),
         expiring=request.args.get("view") == "expiring",
         entry_id=request.args.get("entry", type=int),
     )
@@ -133,6 +134,7 @@ def _listing() -> dict[str, Any]:
         "window": window,
         "wanted": wanted,
         "entries": {entry.id: entry for entry in targets},
+        "cards": stored_cards.edits(each.id for each in found),
         "weeks": sparklines.of([each.id for each in found], viewer.zone()),
         "expiring": short_url_lists.count(user.id, Filter(expiring=True)),
     }
