@@ -50,7 +50,8 @@ def read(file: IO[bytes], options: Options) -> Iterator[NumberedCells]:
         raise Refusal(
             "wrong_encoding",
             f"The file is not {text.encoding.upper()} text near “{' '.join(near.split())}”. Save "
-            "it as UTF-8, or choose its encoding: Excel's usual one is windows-1252.",
+            "it as UTF-8, or choose its encoding, such as “Windows, Western European” "
+            "(windows-1252).",
         ) from None
 
 

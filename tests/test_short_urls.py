@@ -250,7 +250,7 @@ def test_a_target_that_could_not_be_fetched_is_flagged_at_once(web, site, run_jo
     web.post(API, json={"url": site.url("/東京\u202e/東京")})
     run_jobs()
     listed = web.get("/app/short-urls").text
-    assert "Target could not be fetched" in listed and "%E2%80%AE/東京" in listed
+    assert "Target did not load" in listed and "%E2%80%AE/東京" in listed
     assert "404" in web.get("/app/short-urls/1").text
 
 
