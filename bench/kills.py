@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 import requests
 
 from bench import harness
-from bench.soak import BROWSER
+from tests.support.clicks import BROWSER
 from tests.support.server import Api, eventually
 from tests.support.site import Reply, Site
 
