@@ -19,6 +19,7 @@ OPENING = """<!DOCTYPE NETSCAPE-Bookmark-file-1>
 
 # Browsers leave the & in an address as it is, and html.parser would read ?a&region as ?a®ion.
 _BARE_AMPERSAND = re.compile(r"&(?!#?\w{1,32};)")
+_OUR_ATTRIBUTES = ("fetch", "title_from_page", "description_from_page")
 _BUILT_IN_FOLDERS = {"personal_toolbar_folder", "unfiled_bookmarks_folder"}
 
 
@@ -42,7 +43,7 @@ class _Parser(HTMLParser):
                 "url": given["href"],
                 "created_at": given.get("add_date") or given.get("time_added"),
                 "tags": given.get("tags"),
-                "fetch": given.get("fetch"),
+                **{name: given.get(name) for name in _OUR_ATTRIBUTES},
                 "folders": [name for name in self._folders[:20] if name],
             }
             self._writing = self._bookmark, "title"
@@ -91,6 +92,8 @@ def write(records: Iterable[Record]) -> Iterator[str]:
             "ADD_DATE": str(int(record.submitted_at or 0)),
             "TAGS": values.join_tags(record.tags),
             "FETCH": "" if record.fetch else "false",
+            "TITLE_FROM_PAGE": "true" if record.title_from_page else "",
+            "DESCRIPTION_FROM_PAGE": "true" if record.description_from_page else "",
         }
         written = " ".join(f'{name}="{escape(it)}"' for name, it in attributes.items() if it)
         yield f"<DT><A {written}>{escape(record.title or record.url)}</A>\n"

@@ -25,6 +25,8 @@ def record(cells: Cells, order: DateOrder | None) -> Record:
     if not (address := values.text(cells.get("url"), "URL")):
         raise bad_value("This row has no URL.")
     codes = list(_codes(cells, order))
+    if not values.absent(cells.get("note")):  # It is the user's own, so it outranks a description.
+        cells = cells | {"description": cells["note"], "description_from_page": False}
     return Record(
         url=_url(address),
         title=_words(cells.get("title"), "title", LONGEST["title"]),

@@ -119,16 +119,17 @@ def _ran_on(lines: list[str], layout: Layout) -> bool:
         row = next(_reader(lines, layout.separator, strict=True))
     except csv.Error:
         return True
+    scheme = "://" if any("://" in line for line in lines) else ""  # Or "Node.js" would pass.
+
+    def is_address(cell: str) -> bool:
+        return scheme in cell and '"' not in cell and plain.is_address(cell)
+
     inside = (line for cell in row for line in cell.splitlines()[1:])
-    if any(plain.is_address(it.strip('"')) for line in inside for it in _from_url_on(line, layout)):
+    if any(is_address(it.strip('"')) for line in inside for it in _from_url_on(line, layout)):
         return True
     # A quote in the last line, such as a mark for inches, may have closed the stray one.
-    first, last = (
-        _from_url_on(line, layout)[:1] for line in (lines[0].replace('"', ""), lines[-1])
-    )
-    return bool(first and last) and all(
-        '"' not in it and plain.is_address(it) for it in first + last
-    )
+    ends = (_from_url_on(line, layout) for line in (lines[0].replace('"', ""), lines[-1]))
+    return all(cells and is_address(cells[0]) for cells in ends)
 
 
 def _from_url_on(line: str, layout: Layout) -> list[str]:

@@ -214,7 +214,7 @@ def _move(params: db.Params) -> None:
     chosen = "s.id IN (SELECT value FROM json_each(:ids))"
     copy = "(SELECT id FROM entries WHERE user_id = :taker AND url = s.url)"
     columns = """url, domain, render, submitted_at, fetch_when_shown, latest_id, snapshot_id,
-                 status, quality, title, description, own_title, own_description"""
+                 status, quality, title, description, own_title"""
     with db.transaction():
         db.run(
             f"""INSERT INTO entries (user_id, {columns}) SELECT :taker, {columns} FROM entries

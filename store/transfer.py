@@ -20,14 +20,18 @@ class NewEntry(NamedTuple):
 
 
 def add_entries(user_id: int, new: Sequence[NewEntry]) -> None:
-    """Add those that the user does not have. One that is there, even deleted, stays as it is."""
+    """Add those that the user does not have. The others, even deleted, gain only missing texts."""
     if not new:
         return
     # One statement, since each one journals every page that its triggers touch.
     marks = ", ".join([f"(?{', ?' * len(NewEntry._fields)})"] * len(new))
     db.run(
         f"""INSERT INTO entries (user_id, {", ".join(NewEntry._fields)}) VALUES {marks}
-            ON CONFLICT (user_id, url) DO NOTHING""",
+            ON CONFLICT (user_id, url) DO UPDATE
+            SET own_title = ifnull(own_title, excluded.own_title),
+                own_description = ifnull(own_description, excluded.own_description)
+            WHERE (own_title IS NULL AND excluded.own_title IS NOT NULL)
+               OR (own_description IS NULL AND excluded.own_description IS NOT NULL)""",
         [value for entry in new for value in (user_id, *entry)],
     )
 

@@ -62,7 +62,7 @@ def test_an_export_gives_the_same_entries_and_short_urls_elsewhere(web, filled, 
     assert (entries_of(there, *names), short_urls_now()) == before
 
 
-@pytest.mark.parametrize("format", ["json", "csv"])
+@pytest.mark.parametrize("format", ["json", "csv", "html"])
 def test_after_a_move_only_the_pages_own_words_follow_it(web, site, filled, move, run_jobs, format):
     web.patch("/api/v1/entries/1", json={"description": "Mine"})
     there = move(web.get(f"/api/v1/export?format={format}&q=article").data)

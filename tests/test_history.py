@@ -97,7 +97,8 @@ def test_a_short_url_is_found_as_it_is_shown_and_by_its_card(web, site, path):
 
     for code in ("Sale", "other"):
         web.post("/api/v1/short-urls", json={"url": site.url(f"/{len(code)}"), "code": code})
-    assert [total(q) for q in ("/Sale", "localhost/Sale", "http://localhost/Sale")] == [1, 1, 1]
+    for typed in ("/Sale", "localhost/Sale", "127 https://localhost/Sale/?utm_source=x"):
+        assert total(typed) == 1
     for title, totals in (("Zebra", [1, 0]), ("Okapi", [0, 1]), (None, [0, 0])):
         web.patch("/api/v1/short-urls/Sale", json={"card": {"title": title}})
         assert [total("zebra"), total("okapi")] == totals

@@ -229,3 +229,18 @@ def test_the_app_is_installable_and_takes_a_shared_url(page, api, site, server):
     page.goto(server.url(f"{target['action']}?{target['params']['text']}=Look: {site.article()}!"))
     press(page, "Inspect")
     expect(page.locator("#card h2")).to_have_text("Growing tomatoes")
+
+
+def test_saving_an_entry_keeps_what_was_changed_elsewhere(page, api, site, server):
+    path = f"entries/{api.post('entries?wait=20', json={'url': site.article()}).json()['id']}"
+    page.goto(server.url(f"/app/{path}"))
+    page.wait_for_selector("html[data-connected]")
+    for number in "12":
+        page.get_by_text("Edit", exact=True).click()
+        page.fill("#tags", f"here{number}")
+        api.patch(path, json={"title": f"Title {number}", "description": f"Note {number}"})
+        expect(page.locator("#card .card-own")).to_contain_text(f"Note {number}")
+        press(page, "Save")
+        expect(page.locator("#card .tag")).to_have_text([f"here{number}"])
+        entry = api.get(path).json()
+        assert (entry["title"], entry["description"]) == (f"Title {number}", f"Note {number}")

@@ -171,3 +171,10 @@ def test_tags_may_be_a_json_list_in_a_cell(web):
 def test_the_page_asks_once_for_what_a_file_does_not_tell(web, content, asked):
     page = web.post("/app/import", data={"file": (io.BytesIO(content), "a.csv"), "folders": "on"})
     assert page.text.count(asked) == 1 and "<details open>" in page.text
+
+
+def test_an_entry_that_is_there_gains_the_texts_that_it_lacks(web):
+    bring(web, "url,title\nexample.org,\nexample.org,First")
+    bring(web, "url,title,note\nexample.org,Second,Mine")
+    [entry] = web.get("/api/v1/entries?q=mine").json["items"]
+    assert (entry["title"], entry["description"]) == ("First", "Mine")

@@ -210,6 +210,22 @@ def test_a_line_break_in_any_column_is_no_stray_quote(content):
     assert [(it.url, it.title) for it in read(content)] == [("https://a.test/", "One b.test")]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        'url,note,tags\nhttps://a.test/,"Stack:\nNode.js, React, Vue",x',
+        'note,url\n"See, example.com\nagain",https://a.test/',
+    ],
+)
+def test_a_name_with_a_dot_in_a_note_is_no_swallowed_row(content):
+    assert [it.url for it in read(content)] == ["https://a.test/"]
+
+
+def test_a_note_outranks_a_description():
+    found = read("url,excerpt,note\na.test,Theirs,Mine\nb.test,Theirs,")
+    assert [it.description for it in found] == ["Mine", "Theirs"]
+
+
 def test_a_line_of_json_among_urls_is_only_a_bad_line():
     content = b'https://a.test/\n{"error": "x"}\nhttps://b.test/'
     assert len(list(files.read(io.BytesIO(content), Options()))) == 3

@@ -1,5 +1,6 @@
 """The history's filters, which the pages and the API read in the same way."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import fields as dataclass_fields
 from typing import Any
@@ -62,9 +63,10 @@ def words(typed: str) -> str:
     """What to search for. One of our short URLs, with or without its scheme, means its `/code`."""
     if len(typed) > urls.MAX_LENGTH or len(typed.split()) > MOST_WORDS:
         raise Refusal("invalid_input", f"q: Search for at most {MOST_WORDS} words, or one address.")
-    text, own = " ".join(typed.split()), addresses.base_url()
-    path = text.removeprefix(own).removeprefix(own.partition("://")[2])
-    return path if path.startswith("/") else text
+    own = re.escape(addresses.base_url().partition("://")[2])
+    return re.sub(
+        rf"(?<!\S)(?:https?://)?{own}(/[^\s?#]*[^\s?#/])\S*", r"\1", " ".join(typed.split())
+    )
 
 
 def of_page(args: Mapping[str, str]) -> Filter:

@@ -29,10 +29,14 @@ const Page = (() => {
   }
 
   // With `keepInput`, what the person has typed, ticked or opened stays as it is.
+  // Untouched fields of a `data-stored` form are renewed, or saving would undo changes elsewhere.
   function merge(old, fresh, { keepInput = false, keepFocused = keepInput } = {}) {
+    const stored = [...old.querySelectorAll("[data-stored] :is(input, textarea)")];
+    const untouched = new Set(stored.filter((field) => field.value === field.defaultValue));
     const theirs = (name, node) =>
       name === "open" ||
       (["value", "checked", "selected"].includes(name) &&
+        !untouched.has(node) &&
         node.matches("input:not([type=hidden], [readonly]), textarea, option"));
     Idiomorph.morph(old, fresh, {
       ignoreActiveValue: keepFocused,

@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 from actions import entries, history
 from actions.history import Outcome
 from exchange import values
+from exchange.records import LONGEST
 from models import Entry, Refusal
 from store import history as stored
 from store import timeline
@@ -16,6 +17,7 @@ from web.pages import navigation
 from web.templating import counted
 
 blueprint = Blueprint("history", __name__)
+blueprint.record_once(lambda state: state.app.jinja_env.globals.update(own_limits=LONGEST))
 
 DONE = {
     "refresh": "Refreshing {}.",
@@ -67,7 +69,7 @@ def shown() -> ResponseReturnValue:
 @blueprint.post("/app/entries/<int:entry_id>/edit")
 def edit(entry_id: int) -> ResponseReturnValue:
     texts = {name: request.form[name] for name in ("title", "description") if name in request.form}
-    tags = values.tags(request.form.get("tags"))
+    tags = values.tags(request.form["tags"]) if "tags" in request.form else None
     history.change(auth.user(), entry_id, tags=tags, render=None, **texts)
     return navigation.back(otherwise=f"/app/entries/{entry_id}")
 
