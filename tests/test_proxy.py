@@ -57,6 +57,8 @@ def test_pages_redirects_and_the_socket_pass_nginx(nginx, start_server, api_of, 
             assert short.startswith(origin)
             visit = requests.get(short, verify=ca, allow_redirects=False)
             assert visit.headers["Location"] == target
-            assert eventually(lambda: any(e["topic"] == "entry:1" for e in json.loads(live.recv())))
+            assert eventually(
+                lambda: any(e.get("status") == "ready" for e in json.loads(live.recv()))
+            )
         finally:
             proxy.kill()
