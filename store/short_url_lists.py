@@ -1,7 +1,7 @@
 """Short URLs a page at a time: one user's, or for an admin everyone's."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from models import DAY, Window
 from store import db, search, short_urls, usage
@@ -17,6 +17,10 @@ class Filter:
     expiring: bool = False  # Expired, or soon to be.
     entry_id: int | None = None
 
+    @property
+    def narrows(self) -> bool:
+        return replace(self, only_url=False) != Filter()
+
 
 def page(user_id: int | None, wanted: Filter, window: Window) -> tuple[list[ShortUrl], int]:
     """The very code sought, then the newest or the last to expire; and how many there are."""
@@ -26,7 +30,7 @@ def page(user_id: int | None, wanted: Filter, window: Window) -> tuple[list[Shor
 
 
 def count(user_id: int | None, wanted: Filter) -> int:
-    if wanted == Filter():
+    if not wanted.narrows:
         return usage.total("short_urls", user_id)
     source, params = _source(user_id, wanted)
     return int(db.value(f"SELECT count(*) {source}", params))
@@ -34,7 +38,7 @@ def count(user_id: int | None, wanted: Filter) -> int:
 
 def _page(user_id: int | None, wanted: Filter, window: Window) -> tuple[list[ShortUrl], int]:
     total = count(user_id, wanted)
-    is_code = bool(short_urls.taken([wanted.q.removeprefix("/")]))
+    is_code = bool(wanted.q and short_urls.taken([wanted.q.removeprefix("/")]))
     source, params = _source(user_id, wanted, indexed=is_code or total <= search.MANY)
     order = ["s.code = ltrim(:q, '/')"] if is_code else []
     order += ["expires_at"] if wanted.expiring else ["created_at"] if user_id else []

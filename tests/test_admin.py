@@ -137,3 +137,10 @@ def test_status_tells_of_the_running_server(api):
 def test_status_counts_waiting_work(web, owner, site):
     entries.submit(owner, site.url("/"), check=0)
     assert web.get("/api/v1/status").json["queue"]["depth"] == 1
+
+
+def test_everyones_short_urls_are_counted_with_or_without_a_search(web, stranger, client_of):
+    shorten(web, "one")
+    shorten(client_of(stranger), "two")
+    for query, total in (("", "2 short URLs"), ("q=two", "1 short URL"), ("user=1", "1 short URL")):
+        assert f"<h2>{total}" in web.get(f"/app/admin/short-urls?{query}").text
