@@ -66,11 +66,10 @@ class Instance:
 class Way(NamedTuple):
     interface: str
     use: Callable
-    floor_name: str
     floor: Callable
 
     def against(self, floor):
-        return self._replace(floor_name=floor.__name__.replace("_", " "), floor=floor)
+        return self._replace(floor=floor)
 
 
 def page(path, form=None, **options):
@@ -79,7 +78,7 @@ def page(path, form=None, **options):
         method, url = "POST" if form else "GET", it.server.url(it.fill_in(path))
         it.browser.request(method, url, data=data, **options).raise_for_status()
 
-    return Way("page", use, "", None).against(empty_request)
+    return Way("page", use, empty_request)
 
 
 def api(request, body=None):
@@ -89,14 +88,14 @@ def api(request, body=None):
         text = it.fill_in(body).replace("(", "{").replace(")", "}") if body else None
         it.api.request(*it.fill_in(request).split(" "), data=text).raise_for_status()
 
-    return Way("API", use, "", None).against(empty_request)
+    return Way("API", use, empty_request)
 
 
 def command(line):
     def use(it):
         assert it.server.run(*it.fill_in(line).split(), input=PASSWORD).returncode in (0, 1)
 
-    return Way("command", use, "", None).against(empty_Python)
+    return Way("command", use, empty_Python)
 
 
 def empty_request(it):
@@ -227,18 +226,18 @@ def filled(origin, entries):
         yield Instance(server.start(), session, origin)
 
 
-def rows(small, large, features=FEATURES):
+def rows(small, large):
     def settle():
         small.settle()
         large.settle()
 
-    for feature, ways in features.items():
+    for feature, ways in FEATURES.items():
         for way in ways:
             works = (partial(way.use, small), partial(way.use, large), partial(way.floor, large))
             rounds = ROUNDS if way.floor is empty_request else SLOW_ROUNDS
             few, many, floor = harness.side_by_side(*works, rounds=rounds, before=settle)
             times = (f"{1000 * each:,.1f}" for each in (few, many))
-            against = f"{many / floor:.1f}x {way.floor_name}"
+            against = f"{many / floor:.1f}x {way.floor.__name__.replace('_', ' ')}"
             yield feature, way.interface, *times, f"{many / few:.1f}x", against
 
 
