@@ -149,7 +149,7 @@ def beside_nginx(api, folder):
     with nginx(folder) as url:
         theirs, ours = zip(*[(wrk(url), one_round(api)) for _ in range(ROUNDS)], strict=True)
     stored = api.get("short-urls/c0").json()["clicks"] - before
-    yield compared("ours / nginx", middle(ours).rate, middle(theirs).rate, ">= 0.04")
+    yield compared("ours / nginx", middle(ours).rate, middle(theirs).rate, ">= 0.08")
     yield compared("  filing included", middle(ours).sustained, middle(theirs).rate, "")
     yield compared("stored / answered", stored, sum(r.answered for r in ours), ">= 1", "clicks")
 

@@ -1,4 +1,4 @@
-"""gunicorn's gevent worker, changed to close idle connections and stalled uploads.
+"""gunicorn's gevent worker, with a fast path, and closing idle connections and stalled uploads.
 
 A connection that we close just as a client or a proxy reuses it loses that request, so we keep
 them for longer than proxies do. But gunicorn would let them take up every connection, so the oldest
@@ -7,6 +7,7 @@ with this worker it takes a second or two. The overridden methods are not gunico
 interface, so tests/test_library_patches.py checks how it calls them.
 """
 
+import io
 import resource
 import socket
 import time
@@ -15,9 +16,10 @@ from typing import Any
 
 import gevent
 from greenlet import getcurrent, greenlet
+from gunicorn.http import Request, RequestParser, wsgi
 from gunicorn.workers.ggevent import GeventWorker
 
-from runtime import startup
+from runtime import fast_path, startup
 
 SHUTDOWN_IDLE_TIMEOUT = 0.5  # Seconds for a request to arrive once the server is stopping.
 UPLOAD_TIMEOUT = 30  # Seconds without a byte of a request's body.
@@ -34,11 +36,16 @@ class _IdleConnections:
     def __init__(self) -> None:
         self._since: dict[greenlet, float] = {}
 
-    def __enter__(self) -> None:
+    def enter(self) -> None:
         self._since[getcurrent()] = time.monotonic()
 
+    def leave(self) -> None:
+        self._since.pop(getcurrent(), None)
+
+    __enter__ = enter
+
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
-        del self._since[getcurrent()]
+        self.leave()
         return kind is _IdleTimeout
 
     def close_older_than(self, seconds: float) -> None:
@@ -80,7 +87,37 @@ class Worker(GeventWorker):  # type: ignore[misc]
         # Half of the descriptors stay free for fetches, files and the browser.
         descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         self._most_open = min(self.worker_connections * 9 // 10, descriptors // 2)
+        self._fast_application = self.wsgi.extensions[fast_path.EXTENSION]
+        host, port = self.sockets[0].getsockname()[:2]
+        self._environ = wsgi.base_environ(self.cfg) | {
+            "wsgi.input": io.BytesIO(),
+            "wsgi.url_scheme": "http",
+            "SERVER_NAME": host,
+            "SERVER_PORT": str(port),
+            "SERVER_PROTOCOL": "HTTP/1.1",
+            "SCRIPT_NAME": "",
+        }
+        RequestParser.mesg_class = self._next_request
         super().run()
+
+    def _next_request(self, config: Any, unreader: Any, peer: Any, number: int) -> Any:
+        """The next request for gunicorn, once the fast path has answered those before it."""
+        client, connection = unreader.sock, self._environ | {"REMOTE_ADDR": peer[0]}
+        data = unreader.read()
+        while environ := fast_path.parse(data, connection):
+            close = not self.alive or environ.get("HTTP_CONNECTION", "").lower() == "close"
+            self._idle.leave()
+            response = fast_path.respond(self._fast_application, environ, close)
+            if response:
+                client.sendall(response)
+            self._idle.enter()
+            if not response:
+                break
+            if close:
+                raise StopIteration
+            data = unreader.chunk()
+        unreader.unread(data)
+        return Request(config, unreader, peer, number)
 
     def handle(self, listener: socket.socket, client: socket.socket, address: Any) -> None:
         self._open += 1

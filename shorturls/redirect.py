@@ -1,10 +1,8 @@
 """The redirect: WSGI middleware that answers short URLs before Flask, which would be slower."""
 
-import math
 import time
 from collections.abc import Iterable
-from functools import lru_cache, partial
-from typing import NamedTuple
+from functools import partial
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import gevent
@@ -13,9 +11,9 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 import settings
 import urls
-from accounts import service as account_service
 from db import instance
-from models import BOT, PERSON, Domain, Refusal, RoutingRule
+from models import BOT, PERSON, Domain, Refusal
+from runtime import fast_path
 from shorturls import (
     button,
     classify,
@@ -25,14 +23,9 @@ from shorturls import (
     passwords,
     recorder,
     routing,
-    targets,
-    utm,
 )
 from shorturls.crawlers import RawResponse
-from shorturls.queries import domains, short_urls
-
-CACHE_SIZE = 20_000
-HOST_CACHE_SIZE = 2000
+from shorturls.lookup import DomainCache, Target, TargetCache
 
 # All that Flask serves on a short domain: cards' images, and the style of a visitor's page.
 DOMAIN_FILES = ("/images/", "/static/", "/robots.txt", "/favicon.ico")
@@ -40,10 +33,7 @@ DOMAIN_FILES = ("/images/", "/static/", "/robots.txt", "/favicon.ico")
 PROOF_PATH = "/health/domain"
 PROOF_NAME = "domain proof"
 
-# What a sentence or a chat app leaves on the end of an address.
-PUNCTUATION = frozenset("/.,;:!?)]}>'\"*~|`\\ \u00a0\u200b…”’»。，、！？）」』】")
-MAX_TRAILING = 8
-
+_DECLINED: Iterable[bytes] = iter(())
 _NOT_CACHED = ("Cache-Control", "no-store")
 # Not in robots.txt, which would publish the code and keep chat apps from its card.
 _NOT_CRAWLABLE = ("X-Robots-Tag", "noindex, nofollow")
@@ -55,132 +45,6 @@ _PAGE_HEADERS = [
     ("Content-Security-Policy", "default-src 'self'; base-uri 'none'; frame-ancestors 'none'"),
     ("X-Content-Type-Options", "nosniff"),
 ]
-
-
-class Target(NamedTuple):
-    """What the redirect needs of a short URL."""
-
-    id: int
-    url: str
-    expires_at: float = math.inf
-    limit: int | None = None
-    forwards_query: bool = True
-    ended: str | None = None  # Why it answers 410, whatever the time.
-    starts_at: float = 0
-    password_hash: str | None = None
-    crawlable: bool = True
-    rules: tuple[RoutingRule, ...] = ()
-    routed: tuple["Target", ...] = ()  # One for each rule.
-    label: str = ""
-
-    def location(self, query: str) -> str:
-        """The URL with a visitor's query added before its fragment.
-
-        No byte changes, but that the visitor's `utm_` values replace the target's.
-        """
-        if not (query and self.forwards_query):
-            return self.url
-        address, mark, fragment = self.url.partition("#")
-        path, asks, own = address.partition("?")
-        if "utm_" in query and "utm_" in own:
-            own = utm.without_replaced(own, query)
-        joint = "?" if not asks else "&" if own and not own.endswith("&") else ""
-        return f"{path}{asks}{own}{joint}{query}{mark}{fragment}"
-
-
-class TargetCache:
-    """Finds the target for a request's path, ignoring trailing punctuation and then case."""
-
-    def __init__(self) -> None:
-        # A miss raises, so that unknown codes are not kept and cannot push known ones out.
-        self._cached = lru_cache(CACHE_SIZE)(_load)
-        short_urls.changed.connect(self._forget)
-        account_service.deleted.connect(self._forget)
-
-    def find(self, path: str, domain: str) -> Target | None:
-        """None if the path is not that of a short URL, present or past."""
-        code = path[1:]
-        if not code or code.partition("/")[0] in codes.NEVER_A_CODE:
-            return None
-        if len(code) > codes.MAX_LENGTH + 3 * MAX_TRAILING:
-            return None
-        if not code.isascii():
-            code = code.encode("latin-1").decode(errors="replace")
-        tried = []
-        for _ in range(MAX_TRAILING + 1):
-            if target := self._exactly(code, domain):
-                return target
-            tried.append(code)
-            if code[-1:] not in PUNCTUATION:
-                break
-            code = code[:-1]
-        for code in tried:  # Never cached, as a new code may match better.
-            if stored := short_urls.in_any_case(code, domain):
-                return self._exactly(stored, domain)
-        return None
-
-    def _exactly(self, code: str, domain: str) -> Target | None:
-        try:
-            target = self._cached(code, domain)
-        except LookupError:
-            return None
-        return _load(code, domain) if target.limit else target  # A click may use it up.
-
-    def _forget(self, _: int) -> None:
-        self._cached.cache_clear()  # Changes are rare, and loading a target again is one read.
-
-
-class DomainCache:
-    """Finds the short domain that a `Host` header names; None means the default domain."""
-
-    def __init__(self) -> None:
-        self.find = lru_cache(HOST_CACHE_SIZE)(_load_domain)
-        domains.changed.connect(self._forget)
-
-    def _forget(self, _: str) -> None:
-        self.find.cache_clear()
-
-
-def _load_domain(header: str) -> Domain | None:
-    host = header.partition(":")[0].lower().removesuffix(".")
-    base_url = settings.get().base_url
-    # The base URL may have been set to a domain since, which must not lock everyone out.
-    return None if base_url and host == urls.host(base_url) else domains.by_host(host)
-
-
-def _load(code: str, domain: str) -> Target:
-    row = short_urls.find_redirect(code, domain)
-    if row is None:
-        if short_urls.taken([code], domain):
-            return Target(0, "", ended="deleted")
-        raise LookupError(code)
-    short_url_id, url, fallback_url, expires_at, limit, crawlable, ended, *routing_values = row
-    starts_at, password_hash, stored = routing_values
-    url = fallback_url or url
-    target = Target(
-        short_url_id,
-        url,
-        math.inf if expires_at is None else expires_at,
-        limit,
-        not fallback_url and urls.is_web(url),
-        ended or _blocked(url),
-        starts_at or 0,
-        password_hash,
-        bool(crawlable),
-    )
-    if not (rules := short_urls.parse_rules(stored)):
-        return target
-    routed = tuple(
-        target._replace(
-            url=rule.url, forwards_query=urls.is_web(rule.url), ended=_blocked(rule.url)
-        )
-        for rule in rules
-    )
-    return target._replace(rules=rules, routed=routed, label=f"{domain}/{code}")
-
-
-def _blocked(url: str) -> str | None:
-    return None if targets.permitted(url) else "blocked"
 
 
 class RedirectHandler:
@@ -235,7 +99,6 @@ class RedirectHandler:
 
     def answer_unknown(self, environ: WSGIEnvironment, domain: Domain) -> RawResponse:
         """For a path on a short domain that is no short URL."""
-        gevent.sleep(0)  # Or a busy keep-alive client would never let the others in.
         path = environ["PATH_INFO"]
         if path == PROOF_PATH:
             body = instance.secret(PROOF_NAME).encode()
@@ -297,31 +160,39 @@ def _redirect(environ: WSGIEnvironment, location: str) -> RawResponse:
 
 
 def install(app: Flask) -> None:
-    wsgi_app = _dispatcher(app)
-    if hops := settings.get().trusted_proxies:
-        wsgi_app = ProxyFix(wsgi_app, x_for=hops, x_proto=1)
-    app.wsgi_app = wsgi_app  # type: ignore[method-assign,assignment]
+    """Put the redirect in front of Flask, and give it alone to the server's fast path."""
+    flask_app, cache, hosts = app.wsgi_app, TargetCache(), DomainCache()
+    redirect = RedirectHandler(app)
 
-
-def _dispatcher(app: Flask) -> WSGIApplication:
-    flask_app, cache, redirect = app.wsgi_app, TargetCache(), RedirectHandler(app)
-    hosts = DomainCache()
+    def short_urls_only(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if environ["REQUEST_METHOD"] not in ("GET", "HEAD", "POST"):
+            return _DECLINED
+        domain = hosts.find(environ.get("HTTP_HOST", ""))
+        target = cache.find(environ["PATH_INFO"], domain.host if domain else "")
+        if target is None or keyed_requests.is_for_api(environ):
+            return _DECLINED
+        status, headers, body = redirect.answer(environ, target)
+        start_response(status, headers if target.crawlable else [*headers, _NOT_CRAWLABLE])
+        return _body(environ, body)
 
     def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        method, path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
-        domain, target = hosts.find(environ.get("HTTP_HOST", "")), None
-        if method in ("GET", "HEAD", "POST"):
-            target = cache.find(path, domain.host if domain else "")
-        if target is not None and not keyed_requests.is_for_api(environ):
-            status, headers, body = redirect.answer(environ, target)
-            if not target.crawlable:
-                headers = [*headers, _NOT_CRAWLABLE]
-        elif domain is None:
-            gevent.sleep(0)  # Or a busy keep-alive client would never let the others in.
+        if (answer := short_urls_only(environ, start_response)) is not _DECLINED:
+            return answer
+        gevent.sleep(0)  # Or a busy keep-alive client would never let the others in.
+        if (domain := hosts.find(environ.get("HTTP_HOST", ""))) is None:
             return flask_app(environ, start_response)
-        else:
-            status, headers, body = redirect.answer_unknown(environ, domain)
+        status, headers, body = redirect.answer_unknown(environ, domain)
         start_response(status, headers)
-        return [body] if body and method != "HEAD" else []
+        return _body(environ, body)
 
-    return application
+    app.wsgi_app = _behind_proxies(application)  # type: ignore[method-assign,assignment]
+    app.extensions[fast_path.EXTENSION] = _behind_proxies(short_urls_only)
+
+
+def _body(environ: WSGIEnvironment, body: bytes) -> list[bytes]:
+    return [body] if body and environ["REQUEST_METHOD"] != "HEAD" else []
+
+
+def _behind_proxies(application: WSGIApplication) -> WSGIApplication:
+    hops = settings.get().trusted_proxies
+    return ProxyFix(application, x_for=hops, x_proto=1) if hops else application

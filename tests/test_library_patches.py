@@ -85,6 +85,13 @@ def test_gunicorn_waits_for_each_request_inside_timeout_ctx_and_serves_it_outsid
     assert calls == ["wait", "serve", "wait", "serve", "wait"]
 
 
+def test_gunicorn_asks_mesg_class_for_each_request_once_the_last_body_is_discarded():
+    parser = http.get_parser(Config(), [b"PUT / HTTP/1.1\r\nContent-Length: 2\r\n\r\nabnext"], "")
+    assert type(parser) is http.RequestParser and type(next(parser)) is http.Request
+    parser.mesg_class = lambda config, unreader, peer, number: unreader.read()
+    assert next(parser) == b"next"
+
+
 def test_gunicorn_patches_through_its_hook_and_notifies_while_it_serves_and_drains():
     assert "self.patch()" in inspect.getsource(GeventWorker.init_process)
     serving, draining = inspect.getsource(GeventWorker.run).split("server.close()")

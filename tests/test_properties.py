@@ -14,7 +14,7 @@ import urls
 from entries import tags
 from entries.schemas import EntryChangeSchema
 from models import Refusal, ShortUrl
-from shorturls.redirect import Target
+from shorturls.lookup import Target
 from tests.support.records import read
 from transfer import files, headings, rows
 from transfer.import_domains import DomainPlacer
