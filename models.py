@@ -2,7 +2,7 @@
 
 import time
 import unicodedata
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Final, NamedTuple
@@ -536,29 +536,11 @@ class ShortUrl:
         return ShortUrlState.SCHEDULED if self.scheduled else ShortUrlState.LIVE
 
 
-Memory = dict[str, Any]  # What a monitor's rules keep between runs, as JSON.
-
-
 class RuleKind(StrEnum):
     DOWN = "down"
     BROKEN_LINKS = "broken_links"
     PREVIEW_CHANGED = "preview_changed"
     SELECTOR = "selector"
-
-
-class RuleTest(StrEnum):
-    CHANGED = "changed"
-    CONTAINS = "contains"
-    MISSING = "missing"
-    ABOVE = "above"
-    BELOW = "below"
-
-
-class Offer(StrEnum):
-    """What a page's structured data can state about its product."""
-
-    PRICE = "price"
-    AVAILABILITY = "availability"
 
 
 class MonitorState(StrEnum):
@@ -570,37 +552,6 @@ class MonitorState(StrEnum):
     BLOCKED = "blocked"
     UNKNOWN = "unknown"  # A rule could not be tested, or the fault may be on our side.
     STOPPED = "stopped"  # By its plan, or as its entry is deleted. Never stored.
-
-
-@dataclass(frozen=True, slots=True)
-class Rule:
-    """One thing that a monitor checks."""
-
-    kind: RuleKind
-    failures: int | None = None  # For `down`; the rest are for `selector`.
-    css: str | None = None
-    attribute: str | None = None
-    test: RuleTest | None = None
-    value: str | float | None = None
-    path: str | None = None  # A JSONPath. A rule has this, `css` or `offer`.
-    offer: Offer | None = None
-
-    @property
-    def source(self) -> str:
-        """What the rule reads, as one string. Only a `selector` rule has one."""
-        if self.offer:
-            return self.offer.capitalize()
-        return (
-            f"{self.css}::attr({self.attribute})" if self.attribute else self.css or self.path or ""
-        )
-
-    @property
-    def key(self) -> str:
-        """The rule's key in the monitor's memory. It does not depend on the other rules."""
-        return f"{self.test} {self.value!r} {self.source}" if self.source else self.kind.value
-
-    def as_json(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
 
 
 @dataclass(frozen=True, slots=True)
@@ -618,71 +569,10 @@ class Channels:
         return {each: to for each, to in zip(Channel, addresses, strict=True) if to is not None}
 
 
-@dataclass(frozen=True, slots=True)
-class Monitor:
-    """Rules that run against an entry on a schedule.
-
-    A `watch` is the built-in monitor of a short URL's target. `wanted` counts the runs that
-    someone has requested and that have not finished.
-    """
-
-    id: int
-    user_id: int
-    entry_id: int
-    watch: bool
-    every: int
-    rules: tuple[Rule, ...]
-    channels: Channels
-    paused: bool
-    wanted: int
-    created_at: float
-    next_run_at: float
-    last_run_at: float | None
-    state: MonitorState
-    note: str | None
-    memory: Memory
-    # Of its entry:
-    url: str
-    title: str | None
-    render: Render
-    entry_deleted: bool
-
-    @property
-    def topic(self) -> str:
-        """The topic of its live events."""
-        return f"{'watch' if self.watch else 'monitor'}:{self.id}"
-
-    @property
-    def rules_json(self) -> list[dict[str, Any]]:
-        return [rule.as_json() for rule in self.rules]
-
-    @property
-    def scheduled_at(self) -> float | None:
-        return None if self.paused else self.next_run_at
-
-    def due(self, now: float) -> bool:
-        return bool(self.wanted) or (not self.paused and self.next_run_at <= now)
-
-
 class Channel(StrEnum):
     WEBHOOK = "webhook"
     EMAIL = "email"
     APPRISE = "apprise"
-
-
-@dataclass(frozen=True, slots=True)
-class Delivery:
-    """The sending of one alert to one channel."""
-
-    id: int
-    alert_id: int
-    channel: Channel
-    attempts: int
-    due_at: float | None  # None once it is delivered or given up.
-    delivered_at: float | None
-    error: str | None
-    scheduled_at: float
-    rejected: bool
 
 
 RECOVERED: Final = "recovered"  # The kind of an alert that ends an earlier one.
@@ -711,33 +601,3 @@ class AlertSubject:
     path: str  # Its page in the app.
     url: str | None = None
     channels: Channels | None = None  # None for the owner's default channels.
-
-
-@dataclass(frozen=True, slots=True)
-class Alert:
-    """A report about a monitor, a short URL's target or an AlertSubject, with its deliveries."""
-
-    id: int
-    user_id: int
-    monitor_id: int | None
-    entry_id: int | None  # Set for a monitor and for a short URL's target.
-    url: str | None
-    title: str | None
-    kind: str
-    message: str
-    details: dict[str, Any]
-    created_at: float
-    path: str = "/app/alerts"  # The page that it leads to.
-    subject: str | None = None  # An AlertSubject's key.
-    read_at: float | None = None
-    deliveries: tuple[Delivery, ...] = ()
-
-    @property
-    def delivered_at(self) -> float | None:
-        """When the last channel received it, or None until all have."""
-        times = [delivery.delivered_at or 0 for delivery in self.deliveries]
-        return max(times) if times and all(times) else None
-
-    @property
-    def last_error(self) -> str | None:
-        return next((delivery.error for delivery in self.deliveries if delivery.error), None)

@@ -8,17 +8,10 @@ from typing import Any
 import urls
 from accounts import permissions, quotas
 from accounts.permissions import CHANGE, MANAGE, READ, Action
-from models import (
-    Alert,
-    Channel,
-    Channels,
-    Monitor,
-    Refusal,
-    User,
-    Window,
-)
+from models import Channel, Channels, Refusal, User, Window
 from monitors import delivery, sending
 from monitors.queries import alerts, deliveries
+from monitors.records import Alert, Monitor
 from runtime import dispatcher, events
 
 TEST_MESSAGE = "This is a test from Linkloupe. Alerts will arrive here in the same way."

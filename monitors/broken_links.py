@@ -4,8 +4,9 @@ import re
 from urllib.parse import parse_qsl
 
 from extract.text import tidy
-from models import RECOVERED, Memory, NewAlert, RuleKind
+from models import RECOVERED, NewAlert, RuleKind
 from monitors.checks import MAX_LINKS, LinkResults
+from monitors.records import Memory
 
 _SCOPE = 2  # Raise it when links are checked for more: what that finds joins the baseline.
 _NAMED_LINKS = 5

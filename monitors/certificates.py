@@ -2,8 +2,9 @@
 
 from datetime import UTC, datetime
 
-from models import DAY, Monitor, NewAlert, iso
+from models import DAY, NewAlert, iso
 from monitors.queries import alerts
+from monitors.records import Monitor
 from probe.response import Certificate
 
 WARN_BEFORE = 14 * DAY

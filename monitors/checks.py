@@ -26,11 +26,9 @@ from models import (
     FetchError,
     Link,
     LinkKind,
-    Monitor,
     Preview,
     Refusal,
     Render,
-    Rule,
     RuleKind,
     Status,
     User,
@@ -38,6 +36,7 @@ from models import (
 )
 from monitors import outage
 from monitors.reading import Content
+from monitors.records import Monitor, Rule
 from monitors.selectors import Selection
 from probe import addresses, client, page, rendering
 from probe.checker import Checker, Need, offload

@@ -8,10 +8,11 @@ import db
 import settings
 from accounts.queries import users
 from extract.text import tidy
-from models import DAY, HOUR, Alert, AlertSubject, Channel, Channels, Monitor, NewAlert, User
+from models import DAY, HOUR, AlertSubject, Channel, Channels, NewAlert, User
 from monitors import messages, sending
 from monitors.messages import Message
 from monitors.queries import alerts, deliveries
+from monitors.records import Alert, Monitor
 from runtime import alerting, dispatcher, events
 
 log = logging.getLogger(__name__)

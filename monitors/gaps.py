@@ -6,8 +6,9 @@ What never could be tested raises no alert: its owner saw that on setting it up.
 
 from collections.abc import Mapping, Sequence
 
-from models import RECOVERED, Memory, Monitor, NewAlert, RuleKind
+from models import RECOVERED, NewAlert, RuleKind
 from monitors.queries import alerts
+from monitors.records import Memory, Monitor
 
 KEYS = ("gap", "tested")
 

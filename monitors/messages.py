@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import urls
 from extract.text import tidy
-from models import RECOVERED, Alert, RuleKind, iso
+from models import RECOVERED, RuleKind, iso
+from monitors.records import Alert
 
 
 class Label(NamedTuple):

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from extract.sources import schema_types
 from extract.text import letters, text_of
-from models import Offer
 from monitors import prices
+from monitors.records import Offer
 from monitors.selectors import Selection
 from parsing import Document, Element, Node
 

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from extract.text import tidy
-from models import Offer, Refusal, Rule, RuleKind
+from models import Refusal, RuleKind
 from monitors import json_paths, offers, proposals, selectors
+from monitors.records import Offer, Rule
 from monitors.selectors import Selection
 from probe.loader import Page
 from probe.page import MAX_BYTES

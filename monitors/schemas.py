@@ -12,8 +12,9 @@ from marshmallow import Schema, ValidationError, fields, post_load
 
 import urls
 from extract.text import tidy
-from models import Channel, MonitorState, Offer, Refusal, Rule, RuleKind, RuleTest
+from models import Channel, MonitorState, Refusal, RuleKind
 from monitors import json_paths, messages, prices, selectors
+from monitors.records import Offer, Rule, RuleTest
 from web.schemas import Time, about
 
 MAX_RULES = 12

@@ -21,12 +21,9 @@ from models import (
     HOUR,
     MINUTE,
     Entry,
-    Monitor,
     MonitorState,
-    Offer,
     Refusal,
     Render,
-    Rule,
     RuleKind,
     ShortUrl,
     Status,
@@ -37,6 +34,7 @@ from models import (
 from monitors import alerts, checks, rules, runs, watches
 from monitors.queries import deliveries, history, monitors
 from monitors.reading import Content
+from monitors.records import Monitor, Offer, Rule
 from monitors.selectors import Selection
 from runtime import cpu, dispatcher, events, memory_budget
 from stats import rollups

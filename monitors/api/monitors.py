@@ -7,8 +7,9 @@ from marshmallow import Schema, fields, validate
 
 from accounts import auth, limits
 from accounts.permissions import CHANGE
-from models import Monitor, MonitorState, Offer, Refusal
+from models import MonitorState, Refusal
 from monitors import alerts, service
+from monitors.records import Monitor, Offer
 from monitors.schemas import (
     MAX_VALUE_LENGTH,
     MonitorChangeSchema,

@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import db
-from models import Alert, AlertSubject, Channel, Channels, Delivery, Monitor, NewAlert, Window
+from models import AlertSubject, Channel, Channels, NewAlert, Window
 from monitors.queries.monitors import channels_of, select
+from monitors.records import Alert, Delivery, Monitor
 
 MAX_KEPT = 1000  # For each monitor or subject.
 

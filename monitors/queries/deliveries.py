@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import db
-from models import Channel, Delivery
+from models import Channel
 from monitors.queries.alerts import delivery_of
+from monitors.records import Delivery
 
 _ADDRESS = """CASE channel
     WHEN 'webhook' THEN iif(m.watch OR NOT s.own_channels, o.webhook_url,

@@ -7,8 +7,8 @@ from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from accounts import auth, limits
-from models import Monitor
 from monitors import alerts, messages, sending, service
+from monitors.records import Monitor
 from monitors.schemas import ChannelsSchema
 from shorturls import service as short_url_service
 from web import forms, fragments, navigation

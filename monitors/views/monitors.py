@@ -10,19 +10,9 @@ from flask.typing import ResponseReturnValue
 from accounts import auth, limits, plans, quotas
 from accounts.permissions import CHANGE
 from entries import service as entry_service
-from models import (
-    DAY,
-    HOUR,
-    MINUTE,
-    Entry,
-    Monitor,
-    MonitorState,
-    Refusal,
-    RuleKind,
-    RuleTest,
-    Window,
-)
+from models import DAY, HOUR, MINUTE, Entry, MonitorState, Refusal, RuleKind, Window
 from monitors import alerts, prices, rules, runs, schemas, service
+from monitors.records import Monitor, RuleTest
 from monitors.views import rule_rows
 from monitors.views.alerts import report_test, submitted_email
 from web import days, forms, navigation

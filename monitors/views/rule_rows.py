@@ -12,9 +12,10 @@ from flask import request
 
 import urls
 from accounts import auth, limits
-from models import Offer, Refusal, Rule, RuleKind, RuleTest
+from models import Refusal, RuleKind
 from monitors import prices, schemas, service
 from monitors.offers import IN_STOCK
+from monitors.records import Offer, Rule, RuleTest
 from monitors.selectors import Selection
 
 Row = dict[str, Any]

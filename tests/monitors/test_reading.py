@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 import db
 import parsing
-from models import Offer
 from monitors import offers, proposals, selectors
 from monitors.queries import history, monitors
+from monitors.records import Offer
 from tests.support.site import Reply, html
 
 SALE = (

@@ -15,9 +15,10 @@ import pytest
 import time_machine
 
 from app import create_app
-from models import Card, Rule, RuleKind, Verdict
+from models import Card, RuleKind, Verdict
 from monitors import checks, rules
 from monitors.queries import monitors
+from monitors.records import Rule
 from probe.verdicts import Judgement
 from tests.support.server import PASSWORD, Api, Server, eventually
 from tests.upgrade.recording import DATABASE, FOLDER, SETTINGS, send
