@@ -5,7 +5,6 @@ again, and goes on from what was stored. Sign-in headers never leave the server.
 """
 
 import gc
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -17,7 +16,7 @@ from probe.audit.records import Memory, Options, Update
 from probe.audit.run import Audit
 from probe.scope import site_of
 from runtime import chunks
-from workers import HEARTBEAT_TIMEOUT, dispatch
+from workers import dispatch
 
 _PART_ROWS = 200
 
@@ -72,7 +71,7 @@ class Assignment:
         ticket = dispatch.new_ticket()
         order: dict[str, object] = {"job": "audit", "options": self._options}
         order["memory"] = self._attach_memory(ticket)
-        expected, began = 0, time.monotonic()
+        expected = 0
         dispatch.set_wanted(ticket, True)
         with closing(dispatch.reports_on(ticket, order)) as reports, ExitStack() as leaving:
             leaving.callback(dispatch.set_wanted, ticket, False)
@@ -84,7 +83,5 @@ class Assignment:
                     expected += 1
                     self._store(update)
                     self._ended = "ending" in update or "failure" in update
-                # A worker that is too old to audit holds the order, and never begins.
-                never_began = not expected and time.monotonic() - began > HEARTBEAT_TIMEOUT
-                if self._ended or never_began or "outcome" in report:
+                if self._ended or "outcome" in report:
                     return

@@ -54,11 +54,10 @@ def alive() -> int:
 def examine(
     url: str, options: FetchOptions, on_status: Callable[[Status], None], on_text: page.OnText
 ) -> Findings:
-    # Only the options that are set, so that a worker of 0.1.0 can still take the usual order.
-    given = {name: value for name, value in options._asdict().items() if value}
+    given = options._asdict()
     findings: Findings | None = _run_on_worker(on_status, on_text, job="examine", url=url, **given)
     return findings or page.examine(
-        client.shared(), url, on_status=on_status, on_text=on_text, **options._asdict()
+        client.shared(), url, on_status=on_status, on_text=on_text, **given
     )
 
 

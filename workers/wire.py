@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 
 Outcome = Findings | FetchError | Rendered | NotRendered
 
-_TRANSIENT = "passing"  # The key of `FetchError.transient`, which released workers send too.
 _WANTED = "linkloupe_wanted."
 _ATTACHED = "linkloupe_attached."
 _ATTACHED_SECONDS = 60
@@ -120,9 +119,7 @@ def pack(outcome: Outcome) -> dict[str, Any]:
     if isinstance(outcome, Rendered):
         return {"rendered": asdict(outcome)}
     if isinstance(outcome, FetchError):
-        error = dict(vars(outcome))
-        error[_TRANSIENT] = error.pop("transient")
-        return {"error": error}
+        return {"error": dict(vars(outcome))}
     findings = asdict(outcome)
     for picture in (*findings["pictures"], findings["icon"], findings["screenshot"]):
         if picture:
@@ -137,7 +134,7 @@ def unpack(packed: dict[str, Any]) -> Findings | Rendered:
     if "rendered" in packed:
         return Rendered(**packed["rendered"])
     if "error" in packed:
-        raise FetchError(transient=packed["error"].pop(_TRANSIENT), **packed["error"])
+        raise FetchError(**packed["error"])
     return unpack_findings(packed["findings"])
 
 
@@ -148,14 +145,14 @@ def unpack_findings(found: dict[str, Any]) -> Findings:
         "links": tuple(map(_link, found["links"])),
         "pictures": tuple(map(_picture, found["pictures"])),
         "icon": found["icon"] and _picture(found["icon"]),
-        "screenshot": found.get("screenshot") and _picture(found["screenshot"]),
+        "screenshot": found["screenshot"] and _picture(found["screenshot"]),
         "notices": tuple(found["notices"]),
     }
     return Findings(**found | typed)
 
 
 def _link(packed: dict[str, Any]) -> Link:
-    places = tuple(Place(*place) for place in packed.get("places", ()))
+    places = tuple(Place(*place) for place in packed["places"])
     return Link(packed["url"], packed["text"], LinkKind(packed["kind"]), packed["internal"], places)
 
 
