@@ -2,10 +2,13 @@
 
 import time
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 MAX_TIME = datetime(9999, 1, 2, tzinfo=UTC).timestamp()  # The year 9998 has ended in every zone.
@@ -352,6 +355,10 @@ class Window:
 
     offset: int = 0
     limit: int = 50
+
+    def of(self, items: Sequence[T]) -> tuple[list[T], int]:
+        """This page of a list that is in memory, and the list's length."""
+        return list(items[self.offset : self.offset + self.limit]), len(items)
 
 
 # The kinds of click. Plain strings, as sqlite3 binds an enum several times more slowly.

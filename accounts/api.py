@@ -9,7 +9,7 @@ from accounts.plans import FEATURES, LIMITS, QUOTAS
 from accounts.schemas import ROLES, KeyOptionsSchema, SignUpSchema
 from models import User
 from web import rates, security
-from web.schemas import ListArgs, Routes, Time, about, list_of
+from web.schemas import ListArgs, Routes, Time, about, list_of, listed
 
 blueprint = Routes("accounts", __name__, description="Your account and its API keys.")
 
@@ -138,8 +138,7 @@ def add_key(body: dict[str, Any]) -> Any:
 @blueprint.response(200, list_of(KeySchema))
 def list_keys(query: dict[str, Any]) -> Any:
     """List your keys"""
-    keys, window = service.list_keys(auth.user()), query["window"]
-    return {"items": keys[window.offset :][: window.limit], "total": len(keys)}
+    return listed(*query["window"].of(service.list_keys(auth.user())))
 
 
 @blueprint.delete("/keys/<int:key_id>")

@@ -15,7 +15,7 @@ from extract.text import tidy
 from models import Channel, MonitorState, Refusal, RuleKind
 from monitors import json_paths, messages, prices, selectors
 from monitors.records import Offer, Rule, RuleTest
-from web.schemas import Time, about
+from web.schemas import Time, about, listed
 
 MAX_RULES = 12
 MAX_FAILURES = 100
@@ -164,8 +164,7 @@ class AlertSchema(Schema):
 
 
 def show_test(errors: dict[Channel, str | None]) -> dict[str, Any]:
-    items = [{"channel": channel, "error": error} for channel, error in errors.items()]
-    return {"items": items, "total": len(items)}
+    return listed([{"channel": channel, "error": error} for channel, error in errors.items()])
 
 
 def _rule(given: Mapping[str, Any]) -> Rule:

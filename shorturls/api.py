@@ -26,7 +26,15 @@ from shorturls.schemas import (
     show_short_urls,
 )
 from shorturls.service import Filter
-from web.schemas import ListArgs, Routes, WaitArgs, about, list_of, whole_body
+from web.schemas import (
+    ListArgs,
+    Routes,
+    WaitArgs,
+    about,
+    list_of,
+    listed,
+    whole_body,
+)
 
 blueprint = Routes("short_urls", __name__, description="A public redirect to an entry's URL.")
 
@@ -116,7 +124,7 @@ def index(query: dict[str, Any]) -> Any:
     """List your short URLs, newest first"""
     window, query["q"] = query.pop("window"), filters.search_text(query.get("q", ""))
     found, total = service.page(auth.user(), Filter(**query), window)
-    return {"items": show_short_urls(found), "total": total}
+    return listed(show_short_urls(found), total)
 
 
 @blueprint.post("/short-urls/extend", parameters=BY_DOMAIN)
@@ -185,7 +193,7 @@ def try_visitor(query: dict[str, Any], code: str) -> Any:
     There are several answers if a rule takes a share. No click is counted.
     """
     found = routing.outcomes(named(code), routing.Visitor(**query))
-    return {"items": [each._asdict() for each in found], "total": len(found)}
+    return listed([each._asdict() for each in found])
 
 
 @card_blueprint.put("/short-urls/<path:code>/card/image", parameters=BY_DOMAIN)

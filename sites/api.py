@@ -18,9 +18,7 @@ from sites.schemas import (
     SiteSchema,
 )
 from web import addresses
-from web.schemas import ListArgs, Routes, WaitArgs, about, list_of
-
-_FILE = {"schema": {"type": "string"}}
+from web.schemas import ListArgs, Routes, WaitArgs, about, file_responses, list_of, listed
 
 blueprint = Routes("sites", __name__, description="Audits of whole sites, now and on a schedule.")
 
@@ -74,7 +72,7 @@ def create(body: dict[str, Any], query: dict[str, Any]) -> Any:
 @blueprint.response(200, list_of(SiteSchema))
 def index(query: dict[str, Any]) -> Any:
     """List sites"""
-    return _listed(*service.find(auth.user(), query["window"]))
+    return listed(*service.find(auth.user(), query["window"]))
 
 
 @blueprint.get("/sites/<int:site_id>")
@@ -124,7 +122,7 @@ def start(query: dict[str, Any], site_id: int) -> Any:
 @blueprint.response(200, list_of(SiteAuditSchema))
 def audits(query: dict[str, Any], site_id: int) -> Any:
     """List a site's audits, the latest first"""
-    return _listed(*service.history(service.get(auth.user(), site_id), query["window"]))
+    return listed(*service.history(service.get(auth.user(), site_id), query["window"]))
 
 
 @blueprint.delete("/sites/<int:site_id>/audits/current")
@@ -141,7 +139,7 @@ def stop(site_id: int) -> Any:
 @blueprint.get("/sites/<int:site_id>/problems")
 @blueprint.arguments(ProblemListArgs, location="query")
 @blueprint.response(200, list_of(SiteProblemSchema))
-@blueprint.doc(responses={200: {"content": {"text/csv": _FILE, "text/html": _FILE}}})
+@blueprint.doc(responses=file_responses("text/csv", "text/html"))
 def problems(query: dict[str, Any], site_id: int) -> Any:
     """List an audit's problems, the worst and most widespread first
 
@@ -152,7 +150,7 @@ def problems(query: dict[str, Any], site_id: int) -> Any:
     window, format = query.pop("window"), query.pop("format")
     if format != "json":
         return export.download(site, audit, service.Filter(**query), format)
-    return _listed(*service.find_problems(audit, service.Filter(**query), window, _PLACES.limit))
+    return listed(*service.find_problems(audit, service.Filter(**query), window, _PLACES.limit))
 
 
 @blueprint.get("/sites/<int:site_id>/problems/<int:problem_id>")
@@ -193,8 +191,4 @@ def pages(query: dict[str, Any], site_id: int) -> Any:
     A `-` before `sort` reverses it.
     """
     audit = service.detailed_audit(service.get(auth.user(), site_id), query.pop("audit"))
-    return _listed(*service.find_pages(audit, **query))
-
-
-def _listed(items: list[Any], total: int) -> dict[str, Any]:
-    return {"items": items, "total": total}
+    return listed(*service.find_pages(audit, **query))

@@ -85,5 +85,4 @@ def links_of(
         return link, OK if known else UNCHECKED, number
 
     order = {"broken": 0, "blocked": 1}
-    found = sorted(map(judged, links), key=lambda it: order.get(it[1].verdict, 2))
-    return found[window.offset : window.offset + window.limit], len(found)
+    return window.of(sorted(map(judged, links), key=lambda it: order.get(it[1].verdict, 2)))

@@ -52,7 +52,7 @@ def page(user: User, wanted: Criteria, window: Window) -> tuple[list[ShortUrl], 
     ids, total = listing.ids(user, replace(wanted, order="created_at"), _EVERY_ROW)
     tallies = _of_ids(user, ids)
     ids.sort(key=lambda each: tallies[each].requests, reverse=wanted.descending)
-    return short_urls.by_ids(ids[window.offset :][: window.limit]), total
+    return short_urls.by_ids(window.of(ids)[0]), total
 
 
 def clicks(

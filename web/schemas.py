@@ -1,7 +1,7 @@
 """The blueprint class, fields and schemas that every feature's API shares."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -130,3 +130,13 @@ def list_of(item: type[Schema]) -> type[Schema]:
         "total": fields.Integer(required=True),
     }
     return Schema.from_dict(parts, name=item.__name__.removesuffix("Schema") + "List")
+
+
+def listed(items: Sequence[object], total: int | None = None) -> dict[str, Any]:
+    """The answer that `list_of` describes. Without a total, the items are all that there are."""
+    return {"items": items, "total": len(items) if total is None else total}
+
+
+def file_responses(*media_types: str) -> dict[int, Any]:
+    """For the OpenAPI entry of a route that can also answer with a file."""
+    return {200: {"content": {each: {"schema": {"type": "string"}} for each in media_types}}}

@@ -1,6 +1,5 @@
 """The API for workspaces, their members, and moving things between spaces."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from flask import url_for
@@ -12,7 +11,7 @@ from models import Refusal, User
 from shorturls import changes
 from shorturls.api import BY_DOMAIN, named
 from web import addresses
-from web.schemas import ListArgs, Routes, list_of
+from web.schemas import ListArgs, Routes, list_of, listed
 from workspaces import moves, schemas, service
 
 blueprint = Routes("workspaces", __name__, description="Shared workspaces and their members.")
@@ -36,7 +35,7 @@ def create(body: dict[str, Any]) -> Any:
 @blueprint.response(200, list_of(schemas.WorkspaceSchema))
 def index(query: dict[str, Any]) -> Any:
     """List your workspaces"""
-    return _page(service.list_all(auth.user()), query)
+    return listed(*query["window"].of(service.list_all(auth.user())))
 
 
 @blueprint.get(ONE)
@@ -66,7 +65,7 @@ def delete(workspace_id: int) -> None:
 @blueprint.response(200, list_of(schemas.MemberSchema))
 def list_members(query: dict[str, Any], workspace_id: int) -> Any:
     """List a workspace's members"""
-    return _page(service.list_members(auth.user(), workspace_id), query)
+    return listed(*query["window"].of(service.list_members(auth.user(), workspace_id)))
 
 
 @blueprint.post(f"{ONE}/members")
@@ -132,7 +131,7 @@ def move_site(body: dict[str, Any], site_id: int) -> None:
 @blueprint.response(200, list_of(schemas.ShortUrlChangeRecordSchema))
 def list_changes(query: dict[str, Any], code: str) -> Any:
     """List who changed a short URL's target and who made it, newest first"""
-    return _page(changes.of(auth.user(), named(code)), query)
+    return listed(*query["window"].of(changes.of(auth.user(), named(code))))
 
 
 def _spaces(body: dict[str, Any]) -> tuple[User, User]:
@@ -142,8 +141,3 @@ def _spaces(body: dict[str, Any]) -> tuple[User, User]:
         raise Refusal("personal_key_needed", "A workspace's key reaches no other space.", 403)
     source, target = (account_service.space_of(person, body[it]) for it in ("source", "target"))
     return source, target
-
-
-def _page(found: Sequence[object], query: dict[str, Any]) -> dict[str, Any]:
-    window = query["window"]
-    return {"items": found[window.offset :][: window.limit], "total": len(found)}

@@ -220,7 +220,7 @@ def _page_of_tags() -> dict[str, Any]:
     word, window = args["searchTerm"].casefold(), _window(args)
     found = [tag for tag in service.tag_counts(auth.user()) if word in tag.casefold()]
     found.sort(key=str.casefold)
-    return _page(found[window.offset :][: window.limit], len(found), window)
+    return _page(*window.of(found), window)
 
 
 def _show(found: list[ShortUrl]) -> list[dict[str, Any]]:

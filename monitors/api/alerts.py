@@ -12,7 +12,7 @@ from monitors import alerts, service
 from monitors.schemas import AlertSchema, ChannelsSchema, SentSchema, show_test
 from shorturls.api import BY_DOMAIN, named
 from shorturls.schemas import DomainName, ShortUrlSchema, show_short_url
-from web.schemas import ListArgs, Routes, Time, WaitArgs, about, list_of
+from web.schemas import ListArgs, Routes, Time, WaitArgs, about, list_of, listed
 
 blueprint = Routes("alerts", __name__, description="What monitors and watched short URLs report.")
 
@@ -47,8 +47,7 @@ class TroubleSchema(Schema):
 @blueprint.response(200, list_of(AlertSchema))
 def index(query: dict[str, Any]) -> Any:
     """List alerts, newest first"""
-    items, total = alerts.page(auth.user(), **query)
-    return {"items": items, "total": total}
+    return listed(*alerts.page(auth.user(), **query))
 
 
 @blueprint.get("/alerts/<int:alert_id>")
@@ -103,8 +102,7 @@ def send_test() -> Any:
 @blueprint.response(200, list_of(TroubleSchema))
 def attention(query: dict[str, Any]) -> Any:
     """List the short URLs whose target is broken, the most clicked lately first"""
-    items, total = service.broken_targets(auth.user(), query["window"])
-    return {"items": items, "total": total}
+    return listed(*service.broken_targets(auth.user(), query["window"]))
 
 
 @blueprint.post("/short-urls/<path:code>/check", parameters=BY_DOMAIN)

@@ -22,7 +22,7 @@ from monitors.schemas import (
     source_rule,
 )
 from web.downloads import attachment
-from web.schemas import ListArgs, Routes, WaitArgs, about, list_of
+from web.schemas import ListArgs, Routes, WaitArgs, about, file_responses, list_of, listed
 
 blueprint = Routes("monitors", __name__, description="Rules run against an entry on a schedule.")
 
@@ -94,8 +94,7 @@ def create(body: dict[str, Any], query: dict[str, Any]) -> Any:
 @blueprint.response(200, list_of(MonitorSchema))
 def index(query: dict[str, Any]) -> Any:
     """List monitors, newest first"""
-    items, total = service.page(auth.user(), **query)
-    return {"items": items, "total": total}
+    return listed(*service.page(auth.user(), **query))
 
 
 @blueprint.get("/monitors/<int:monitor_id>")
@@ -148,14 +147,13 @@ def send_test(monitor_id: int) -> Any:
 @blueprint.response(200, list_of(RunsSchema))
 def runs(query: dict[str, Any], monitor_id: int) -> Any:
     """List a monitor's runs, newest first"""
-    monitor, window = service.get(auth.user(), monitor_id), query["window"]
-    found = service.latest_runs([monitor])[monitor.id]
-    return {"items": found[window.offset :][: window.limit], "total": len(found)}
+    monitor = service.get(auth.user(), monitor_id)
+    return listed(*query["window"].of(service.latest_runs([monitor])[monitor.id]))
 
 
 @blueprint.get("/monitors/<int:monitor_id>/values")
 @blueprint.arguments(ValueListArgs, location="query")
-@blueprint.doc(responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}})
+@blueprint.doc(responses=file_responses("text/csv"))
 @blueprint.response(200, list_of(ValueSchema))
 def values(query: dict[str, Any], monitor_id: int) -> Any:
     """List what a monitor's selectors picked, newest first
@@ -165,8 +163,7 @@ def values(query: dict[str, Any], monitor_id: int) -> Any:
     monitor = service.get(auth.user(), monitor_id)
     if query["format"] == "csv":
         return attachment(f"monitor-{monitor.id}-values", service.values_csv(monitor.id))
-    items, total = service.latest_values(monitor, query["window"])
-    return {"items": items, "total": total}
+    return listed(*service.latest_values(monitor, query["window"]))
 
 
 @blueprint.post("/monitors/pick")

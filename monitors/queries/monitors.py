@@ -247,9 +247,10 @@ def broken_targets(user_id: int, window: Window, now: float) -> tuple[list[Broke
     tallies = sums.series(list(clicks), [end - ACTIVE_SECONDS, end])
     recent = {each: tallies[each][0].people for each in clicks}
     broken = sorted(clicks, key=lambda each: (-recent[each], -clicks[each], each))
-    shown = short_urls.by_ids(broken[window.offset : window.offset + window.limit])
+    ids, total = window.of(broken)
+    shown = short_urls.by_ids(ids)
     of_rules = rule_targets.broken(row["id"] for row in rows if row["health"] != Health.BROKEN)
     entry_ids = {each.id: of_rules.get(each.id, each.entry_id) for each in shown}
     watches = {watch.entry_id: watch for watch in _watches(entry_ids.values())}
     found = [BrokenTarget(each, watches[entry_ids[each.id]], recent[each.id]) for each in shown]
-    return found, len(broken)
+    return found, total

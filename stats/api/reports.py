@@ -6,7 +6,7 @@ from accounts import auth
 from stats import report_links
 from stats.report_links import ReportLink
 from stats.schemas import NewReportSchema, ReportSchema
-from web.schemas import ListArgs, Routes, list_of
+from web.schemas import ListArgs, Routes, list_of, listed
 
 blueprint = Routes("reports", __name__, description="Figures for someone who has no account.")
 
@@ -29,7 +29,7 @@ def create(body: dict[str, Any]) -> Any:
 def index(query: dict[str, Any]) -> Any:
     """List your report links, newest first"""
     found, total = report_links.page(auth.user(), query["window"])
-    return {"items": [_show(link) for link in found], "total": total}
+    return listed([_show(link) for link in found], total)
 
 
 @blueprint.delete("/reports/<int:report_id>")

@@ -26,10 +26,9 @@ from stats.tallies import DIMENSIONS, Tally
 from web import days
 from web.days import Days
 from web.downloads import attachment
-from web.schemas import Routes, list_of
+from web.schemas import Routes, file_responses, list_of, listed
 
 MAX_POST_BYTES = 10_000_000
-CSV_RESPONSE = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 blueprint = Routes("statistics", __name__, description="Who followed your short URLs.")
 
@@ -73,7 +72,7 @@ def of_all(query: dict[str, Any]) -> Any:
     found, total = short_url_service.page(subject.user, wanted, query["window"])
     dates = days.latest(service.SPARKLINE_DAYS, query["tz"]).dates
     weeks = service.sparklines([one.id for one in found], query["tz"])
-    listed = [
+    short_urls = [
         {
             "code": one.code,
             "domain": one.domain,
@@ -84,12 +83,12 @@ def of_all(query: dict[str, Any]) -> Any:
         }
         for one in found
     ]
-    return _stats(subject, query) | {"short_urls": listed, "total": total}
+    return _stats(subject, query) | {"short_urls": short_urls, "total": total}
 
 
 @blueprint.get("/short-urls/<path:code>/clicks", parameters=BY_DOMAIN)
 @limits.statistics
-@blueprint.doc(responses=CSV_RESPONSE)
+@blueprint.doc(responses=file_responses("text/csv"))
 @blueprint.arguments(ClickArgs, location="query")
 @blueprint.response(200, list_of(ClickSchema))
 def clicks_on_one(query: dict[str, Any], code: str) -> Any:
@@ -99,7 +98,7 @@ def clicks_on_one(query: dict[str, Any], code: str) -> Any:
 
 @blueprint.get("/clicks")
 @limits.statistics
-@blueprint.doc(responses=CSV_RESPONSE)
+@blueprint.doc(responses=file_responses("text/csv"))
 @blueprint.arguments(OverallClickArgs, location="query")
 @blueprint.response(200, list_of(ClickSchema))
 def clicks_on_all(query: dict[str, Any]) -> Any:
@@ -176,5 +175,4 @@ def _clicks(subject: Subject, query: dict[str, Any]) -> Any:
     if query["format"] == "csv":
         return attachment(*service.export(subject, period))
     found = service.latest(subject, period, query["window"])
-    items = [service.describe(listed) for listed in found]
-    return {"items": items, "total": service.count(subject, period)}
+    return listed([service.describe(click) for click in found], service.count(subject, period))
