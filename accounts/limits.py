@@ -16,9 +16,9 @@ def submissions(view: Callable[P, T]) -> Callable[P, T]:
     return _limited(view, "submissions", "submissions_per_minute")
 
 
-def count_submission() -> None:
-    """Count one fetch, for a view that may be answered without any."""
-    _count("submissions", "submissions_per_minute")
+def count_submission(fetches: int = 1) -> None:
+    """Count a fetch, for a view that may be answered without any."""
+    _count("submissions", "submissions_per_minute", fetches)
 
 
 def statistics(view: Callable[P, T]) -> Callable[P, T]:
@@ -29,7 +29,7 @@ def statistics(view: Callable[P, T]) -> Callable[P, T]:
 def batch(fetches: int) -> None:
     """Count each fetch of a guest's batch. An account's batch counts as one submission."""
     if auth.user().is_guest and fetches:
-        _count("submissions", "submissions_per_minute", fetches)
+        count_submission(fetches)
 
 
 def _limited(view: Callable[P, T], what: str, rate: str) -> Callable[P, T]:

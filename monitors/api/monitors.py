@@ -174,7 +174,7 @@ def pick(body: dict[str, Any]) -> Any:
     if "text" in body and len(body) > 2:
         raise Refusal("rule_invalid", "Give `text` or a selector, not both.")
     wanted = body.get("text") or source_rule(body)
-    rule, found = service.pick(auth.user(), body["url"], wanted, limits.submissions(lambda: None))
+    rule, found = service.pick(auth.user(), body["url"], wanted, limits.count_submission)
     return rule.as_json() | {
         "matches": found.matches,
         "excerpt": found.excerpt,
@@ -187,5 +187,5 @@ def pick(body: dict[str, Any]) -> Any:
 @blueprint.response(200, OffersSchema)
 def offers(body: dict[str, Any]) -> Any:
     """See the price and availability in a page's structured data"""
-    found = service.offers(auth.user(), body["url"], limits.submissions(lambda: None))
+    found = service.offers(auth.user(), body["url"], limits.count_submission)
     return {offer.value: found.get(offer) for offer in Offer}

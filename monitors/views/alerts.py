@@ -100,7 +100,8 @@ def change_settings() -> ResponseReturnValue:
     values = forms.load(ChannelsSchema(), **submitted_email())
     alerts.set_watch_channels(auth.user(), request.host_url, **values)
     if "test" in request.form:
-        limits.submissions(report_test)(None)
+        limits.count_submission()
+        report_test(None)
     return navigation.go("/app/alerts/settings", "Saved")
 
 

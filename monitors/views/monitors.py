@@ -106,8 +106,8 @@ def _save(monitor: Monitor | None, draft: Draft) -> Monitor:
     values = forms.load(schema, rules=wanted, **submitted_email())
     if monitor:
         return service.change(auth.user(), monitor.id, request.host_url, **values)
-    create = limits.submissions(service.create)
-    return create(auth.user(), values.pop("url"), request.host_url, **values)
+    limits.count_submission()
+    return service.create(auth.user(), values.pop("url"), request.host_url, **values)
 
 
 def _form(draft: Draft, monitor: Monitor | None = None, refusal: Refusal | None = None) -> str:

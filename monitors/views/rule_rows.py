@@ -72,7 +72,11 @@ def offers() -> dict[Offer, Selection]:
     user = auth.user()
     try:
         url = urls.accept(request.form.get("url", ""))
-        return {} if service.is_one_time(user, url) else service.offers(user, url, _count_fetch)
+        return (
+            {}
+            if service.is_one_time(user, url)
+            else service.offers(user, url, limits.count_submission)
+        )
     except Refusal:
         return {}
 
@@ -112,12 +116,7 @@ def _source(row: Row) -> dict[str, Any]:
 
 
 def _pick(wanted: Rule | str) -> tuple[Rule, Selection]:
-    return service.pick(auth.user(), request.form.get("url", ""), wanted, _count_fetch)
-
-
-@limits.submissions
-def _count_fetch() -> None:
-    """Count a fetch against the limit on submissions."""
+    return service.pick(auth.user(), request.form.get("url", ""), wanted, limits.count_submission)
 
 
 def _typed(value: str | float | None) -> str:
