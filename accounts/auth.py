@@ -31,7 +31,7 @@ from accounts.plans import Feature
 from accounts.queries import users
 from models import MINUTE, Refusal, User
 from runtime import priority
-from web import addresses, form_state, live, rates
+from web import addresses, form_state, live, navigation, rates
 from web.security import SAFE_METHODS
 
 NEW_GUESTS_PER_MINUTE = 10
@@ -289,7 +289,7 @@ def _authorize() -> ResponseReturnValue | None:
     if found is None:
         return _handle_anonymous()
     if found.is_guest and request.endpoint not in GUEST_ENDPOINTS:
-        if request.method == "GET" and "X-In-Place" not in request.headers:
+        if request.method == "GET" and not navigation.is_in_place():
             return _redirect_to_sign_in()
         raise Refusal("account_needed", "Guests can preview and audit. Sign in to do that.", 403)
     if request.blueprint in ADMIN_BLUEPRINTS:
@@ -381,12 +381,12 @@ def _handle_anonymous() -> ResponseReturnValue | None:
 
 
 def _would_lose_input() -> bool:
-    if "X-In-Place" in request.headers:
+    if navigation.is_in_place():
         form_state.read_submission()
         return True
     return form_state.read_submission() and "_shown" in request.form
 
 
 def _redirect_to_sign_in() -> ResponseReturnValue:
-    next_path = request.full_path.removesuffix("?") if request.method == "GET" else "/"
+    next_path = addresses.current() if request.method == "GET" else "/"
     return redirect(url_for("sign_in.form", next=None if next_path == "/" else next_path), 303)

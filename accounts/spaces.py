@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 from flask import Response, request, session
 
 from models import Refusal, User
-from web import form_state
+from web import addresses, form_state, navigation
 from web.security import SAFE_METHODS
 
 PARAMETER = "workspace"
@@ -55,7 +55,7 @@ def is_unnamed_page() -> bool:
 
 def is_for_open_page() -> bool:
     """Whether script asks, to merge the answer into a page that has its space already."""
-    return "X-In-Place" in request.headers or "X-Live" in request.headers
+    return navigation.is_in_place() or "X-Live" in request.headers
 
 
 def address_in(space: User, address: str) -> str:
@@ -70,7 +70,7 @@ def address_in(space: User, address: str) -> str:
 def carry_over(space: User, response: Response) -> None:
     """Keep a redirect in the request's space, and remember the space of a page that is opened."""
     target = urlsplit(response.location or "")
-    is_page = not target.netloc and (target.path == "/" or target.path.startswith("/app/"))
+    is_page = not target.netloc and addresses.is_page_path(target.path)
     if is_page and PARAMETER not in parse_qs(target.query):
         response.location = address_in(space, response.location)
     is_opened = request.method == "GET" and not is_for_open_page()

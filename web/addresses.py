@@ -20,6 +20,16 @@ def is_api_path(path: str) -> bool:
     return path.startswith(_API_PATHS)
 
 
+def is_page_path(path: str) -> bool:
+    """Whether the path is one of the app's pages, and not a short URL, a file or an API."""
+    return path == "/" or path.startswith("/app/")
+
+
+def current() -> str:
+    """This request's path and query."""
+    return request.full_path.removesuffix("?")
+
+
 def base_url() -> str:
     return settings.get().base_url or request.host_url.rstrip("/")
 

@@ -11,7 +11,7 @@ from flask import Flask, Response, jsonify, make_response, render_template, requ
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from models import FetchError, Refusal
-from web import addresses, form_refusals, form_state
+from web import addresses, form_refusals, form_state, navigation
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def _respond(refusal: Refusal) -> Response:
     from_form = form_state.is_submission() and refusal.code != "damaged_form"
     if prefix := next(filter(request.path.startswith, _formats), None):
         response = _formats[prefix](refusal)
-    elif addresses.is_api() or "X-In-Place" in request.headers:
+    elif addresses.is_api() or navigation.is_in_place():
         more = form_refusals.for_script(refusal) if from_form else {}
         response = jsonify(error=refusal.message, code=refusal.code, **more)
     elif from_form:

@@ -241,7 +241,7 @@ def _add_hidden_fields(response: Response) -> Response:
     if "</form>" not in html:
         return response
     is_page = request.method == "GET" and html.lstrip().startswith("<!doctype")
-    page = request.full_path.removesuffix("?") if is_page else navigation.origin()
+    page = addresses.current() if is_page else navigation.origin()
     forms = [Form(each, page) for each in form_markup.parse(html).forms]
     # A view that shows a submitted form again shows what was typed, not what is stored.
     again = _submitted_among(forms) if is_submission() and "_shown" in request.form else None

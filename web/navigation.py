@@ -33,12 +33,17 @@ def go(path: str, toast: str | None = None) -> Response:
     return redirect(path, 303)
 
 
+def is_in_place() -> bool:
+    """Whether script sent a form or followed a link, and will merge the answer into its page."""
+    return "X-In-Place" in request.headers
+
+
 def origin(otherwise: str = "/") -> str:
     """The page that sent this request.
 
     Without script, a page that answers a form has the form's address, so forms name their page.
     """
-    if "is_submission" in g and "X-In-Place" not in request.headers:
+    if "is_submission" in g and not is_in_place():
         return addresses.local(request.form.get("_page"), otherwise)
     _, _, rest = (request.referrer or "").partition("://")
     return addresses.local("/" + rest.partition("/")[2] if rest else None, otherwise)

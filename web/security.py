@@ -56,11 +56,11 @@ def _https_base_url() -> str | None:
 
 def _require_https() -> ResponseReturnValue | None:
     """Keep passwords and sessions off plain HTTP, where the instance has an https address."""
-    base_url, is_page = _https_base_url(), request.path == "/" or request.path.startswith("/app/")
-    if not (base_url and is_page and _is_plain_http()):
+    base_url = _https_base_url()
+    if not (base_url and addresses.is_page_path(request.path) and _is_plain_http()):
         return None
     if request.method in SAFE_METHODS:
-        return redirect(base_url + request.full_path.removesuffix("?"), 307)
+        return redirect(base_url + addresses.current(), 307)
     raise Refusal("https_needed", f"This page is not served over plain HTTP. Use {base_url}.", 403)
 
 
