@@ -144,8 +144,7 @@ def accept_invitation(
 
 
 def add_guest(address: str) -> User:
-    digest = hmac.digest(instance.secret("guests").encode(), address.encode(), "sha256")
-    return users.add_guest(digest.hex()[:32])
+    return users.add_guest(instance.keyed_digest("guests", address))
 
 
 def get(user_id: int) -> User:
@@ -180,6 +179,10 @@ def authenticate(name_or_email: str, password: str) -> User:
 
 def account_disabled() -> Refusal:
     return Refusal("account_disabled", "This account is disabled. Ask an admin.", 403)
+
+
+def signed_out_meanwhile() -> Refusal:
+    return Refusal("signed_out", "You were signed out meanwhile. Sign in again.", 401)
 
 
 def confirm_password(user: User, password: str) -> None:
@@ -251,8 +254,7 @@ def sign_out(user: User, session_id: str) -> None:
 def browser_mark(user: User, session_id: str) -> str:
     """Proof that a session was the account's, which holds until its password changes."""
     signed = f"{user.id} {session_id} {users.password_hash(user.id)}"
-    digest = hmac.digest(instance.secret("browsers").encode(), signed.encode(), "sha256")
-    return f"{session_id}.{digest.hex()[:32]}"
+    return f"{session_id}.{instance.keyed_digest('browsers', signed)}"
 
 
 def sign_out_everywhere(user: User) -> None:

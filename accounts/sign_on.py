@@ -87,7 +87,7 @@ def admit(
 def link(user: User, identity: Identity) -> None:
     with db.transaction():
         if not service.session_is_valid(user):
-            raise Refusal("signed_out", "You were signed out meanwhile. Sign in again.", 401)
+            raise service.signed_out_meanwhile()
         if (holder := account_of(identity)) and holder.id != user.id:
             message = f"{identity.label} is linked to another account here. Unlink it there first."
             raise Refusal("identity_taken", message, 409)

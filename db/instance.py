@@ -1,5 +1,6 @@
 """Values that belong to the whole instance, and travel with its database."""
 
+import hmac
 import secrets
 import time
 
@@ -12,6 +13,11 @@ def secret(name: str) -> str:
     if db.value(select, [name]) is None:
         db.run("INSERT OR IGNORE INTO instance VALUES (?, ?)", [name, secrets.token_urlsafe(32)])
     return str(db.value(select, [name]))
+
+
+def keyed_digest(name: str, text: str) -> str:
+    """A digest of `text` that cannot be made or guessed without the secret of that name."""
+    return hmac.digest(secret(name).encode(), text.encode(), "sha256").hex()[:32]
 
 
 def prove_writable() -> None:

@@ -1,6 +1,5 @@
 """Making, listing, opening and revoking report links."""
 
-import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ from zoneinfo import ZoneInfo
 import db
 from accounts import permissions, quotas
 from accounts.permissions import CHANGE, READ
-from accounts.queries import users
+from accounts.queries import tokens, users
 from models import NotFound, Refusal, User, Window
 from shorturls.queries import short_urls
 from stats import service
@@ -49,7 +48,7 @@ def create(
             raise Refusal("too_many_reports", message, 403)
         link = ReportLink(
             user_id=owner_id,
-            token=secrets.token_urlsafe(24),
+            token=tokens.new_token(),
             title=title,
             tag=tag or None,
             short_url_ids=list(dict.fromkeys(_id_of(user, code, domain) for code in codes)),

@@ -1,7 +1,5 @@
 """Making, changing and deleting workspaces, and managing their members and invitations."""
 
-import secrets
-
 import db
 from accounts import permissions, plans
 from accounts import service as account_service
@@ -102,12 +100,13 @@ def invite(user: User, workspace_id: int, role: MemberRole) -> str:
         if len(list_invitations(user, workspace_id)) >= MAX_INVITATIONS:
             message = f"The limit is {MAX_INVITATIONS} open invitations. Withdraw one first."
             raise Refusal("too_many_invitations", message, 409)
-        token = secrets.token_urlsafe(24)
         if issuer.is_admin:
             plan = account_service.default_plan(Role.MEMBER)
             token = tokens.add_link(
                 issuer.id, INVITATION_SECONDS, user_id=None, email=None, role=Role.MEMBER, plan=plan
             )
+        else:
+            token = tokens.new_token()
         invitations.add(token, workspace_id, issuer.id, role, INVITATION_SECONDS)
     return token
 

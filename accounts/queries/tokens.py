@@ -80,7 +80,7 @@ def add_link(
     issued_by: int, seconds: float, *, user_id: int | None, email: str | None, role: Role, plan: str
 ) -> str:
     """Return the new link's token. Expired links go, and so does the user's earlier reset link."""
-    token, now = secrets.token_urlsafe(24), time.time()
+    token, now = new_token(), time.time()
     db.run("DELETE FROM tickets WHERE expires_at <= ? OR user_id = ?", [now, user_id])
     db.insert(
         "tickets",
@@ -115,6 +115,11 @@ def delete_reset_links(user_id: int) -> None:
 
 def delete_links_issued_by(user_id: int) -> None:
     db.run("DELETE FROM tickets WHERE issued_by = ?", [user_id])
+
+
+def new_token() -> str:
+    """The secret in a link or a session: 192 random bits."""
+    return secrets.token_urlsafe(24)
 
 
 def digest(secret: str) -> bytes:

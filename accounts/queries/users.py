@@ -1,13 +1,13 @@
 """The table of users, which holds accounts, guests and workspaces."""
 
 import json
-import secrets
 import time
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import db
+from accounts.queries.tokens import new_token
 from models import MemberRole, Membership, Role, User, Window, fold_login
 
 
@@ -154,7 +154,7 @@ def end_session(user_id: int, session_id: str) -> None:
 
 
 def end_sessions(user_id: int) -> None:
-    db.update("users", user_id, session_token=_session_token())
+    db.update("users", user_id, session_token=new_token())
     db.run("DELETE FROM ended_sessions WHERE user_id = ?", [user_id])
 
 
@@ -194,12 +194,8 @@ def _identity(name: str, email: str | None) -> dict[str, Any]:
     }
 
 
-def _session_token() -> str:
-    return secrets.token_urlsafe(24)
-
-
 def _insert(**values: Any) -> User:
-    user = get(db.insert("users", session_token=_session_token(), created_at=time.time(), **values))
+    user = get(db.insert("users", session_token=new_token(), created_at=time.time(), **values))
     assert user
     return user
 

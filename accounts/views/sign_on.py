@@ -114,7 +114,7 @@ def _complete(intent: dict[str, Any], identity: sign_on.Identity) -> str | None:
             "You have an account already, and are signed in." if was_known and invitation else None
         )
     if (person := _signed_in()) is None:
-        raise Refusal("signed_out", "You were signed out meanwhile. Sign in again.", 401)
+        raise service.signed_out_meanwhile()
     if intent["purpose"] == "link":
         sign_on.link(person, identity)
         return f"Your account is linked to {identity.label}."
