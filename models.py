@@ -76,6 +76,10 @@ class Refusal(Exception):
         self.status = status
         self.retry_after = retry_after
 
+    def prefixed(self, words: str) -> "Refusal":
+        """The same refusal, after words that say which part of the input it is about."""
+        return Refusal(self.code, f"{words} {self.message}", self.status)
+
 
 class NotFound(Refusal):
     """Something that does not exist or is someone else's; the two look the same."""

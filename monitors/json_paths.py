@@ -7,9 +7,8 @@ from itertools import islice
 from typing import Any
 
 from extract.text import tidy
-from models import Refusal
 from monitors import prices
-from monitors.selectors import MAX_LENGTH, MAX_TEXT, Selection
+from monitors.selectors import MAX_LENGTH, MAX_TEXT, Selection, invalid
 
 _MAX_MATCHES = 10_000
 _MAX_SEARCHED = 200_000
@@ -27,14 +26,14 @@ def validate(path: str) -> str:
     if not path.startswith("$"):
         path = ("$" if path.startswith(("[", ".")) else "$.") + path
     if len(path) > MAX_LENGTH or not path.isprintable():
-        raise _refusal(f"A JSON path is one line of at most {MAX_LENGTH} characters.")
+        raise invalid(f"A JSON path is one line of at most {MAX_LENGTH} characters.")
     if _COSTLY.search(_STRING.sub("", path)):
-        raise _refusal("A JSON path may hold no comma, no second $ and no second “..”.")
+        raise invalid("A JSON path may hold no comma, no second $ and no second “..”.")
     try:
         jsonpath_rfc9535.compile(path)
     except (jsonpath_rfc9535.JSONPathError, ValueError, RecursionError) as error:
         reason = tidy(str(error).partition("\n")[0], 120).rstrip(".")
-        raise _refusal(f"The JSON path “{tidy(path, 80)}” cannot be used: {reason}.") from None
+        raise invalid(f"The JSON path “{tidy(path, 80)}” cannot be used: {reason}.") from None
     return path
 
 
@@ -49,7 +48,7 @@ def select(data: Any, path: str) -> Selection:
             if (remaining := remaining - len(lines[-1]) - 1) <= 1:
                 break
     except (jsonpath_rfc9535.JSONPathError, RecursionError):
-        raise _refusal("The JSON is nested too deeply to search.") from None
+        raise invalid("The JSON is nested too deeply to search.") from None
     return Selection(len(values), "\n".join(lines), _number(values[0]) if values else None)
 
 
@@ -90,7 +89,3 @@ def _text(value: Any) -> str:
 
 def _number(value: Any) -> float | None:
     return prices.parse_value(_text(value)) if type(value) in (str, int, float) else None
-
-
-def _refusal(message: str) -> Refusal:
-    return Refusal("selector_invalid", message)

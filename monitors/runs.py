@@ -1,5 +1,4 @@
-"""Running a monitor: check the page, apply the rules, store the result and schedule the next
-run.
+"""Running a monitor: check the page, apply the rules, store the result and schedule the next.
 
 Everything is written in one transaction at the end, so a run cut off by a crash is still due.
 """
@@ -168,8 +167,7 @@ def _apply(monitor: Monitor, result: CheckResult, now: float) -> tuple[Memory, l
         memory["unknown_since"] = monitor.memory["unknown_since"]
     monitors.update(monitor.id, answered_at=now if result.judgement.http_status else None)
     for source, selection in result.selections.items():
-        if not isinstance(selection, str):
-            history.add_value(monitor.id, now, source, selection.excerpt, selection.number)
+        history.add_value(monitor.id, now, source, selection.excerpt, selection.number)
     return memory, new_alerts
 
 

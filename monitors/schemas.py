@@ -72,8 +72,7 @@ class ChannelsSchema(Schema):
             try:
                 values["webhook_url"] = urls.accept(values["webhook_url"])
             except Refusal as refusal:
-                message = f"The webhook cannot be used. {refusal.message}"
-                raise Refusal(refusal.code, message, refusal.status) from None
+                raise refusal.prefixed("The webhook cannot be used.") from None
         return values
 
 

@@ -81,22 +81,22 @@ def validate(css: str, attribute: str | None) -> tuple[str, str | None]:
     if part := _PSEUDO_ELEMENT.search(css):
         css, attribute = css[: part.start()].strip(), part[1] or attribute
     if not css:
-        raise _refusal(
+        raise invalid(
             "A rule needs something to watch: a CSS selector such as .price, or a JSON path."
         )
     if len(css) > MAX_LENGTH:
-        raise _refusal(f"The selector has {len(css):,} characters, and the limit is {MAX_LENGTH}.")
+        raise invalid(f"The selector has {len(css):,} characters, and the limit is {MAX_LENGTH}.")
     if not all(letter.isprintable() or letter.isspace() for letter in css):
-        raise _refusal("The selector holds a character that cannot be printed.")
+        raise invalid("The selector holds a character that cannot be printed.")
     if attribute and not _ATTRIBUTE.fullmatch(attribute):
-        raise _refusal(f"“{tidy(attribute, 60)}” is not the name of an attribute, such as href.")
+        raise invalid(f"“{tidy(attribute, 60)}” is not the name of an attribute, such as href.")
     try:
         for chain in _chains(css):
             for _, path in chain:
                 _find(etree.Element("html"), path, lambda: True)
     except (cssselect.SelectorError, etree.XPathError, ValueError, RecursionError) as error:
         reason = tidy(str(error), 120).rstrip(".")
-        raise _refusal(f"The CSS selector “{tidy(css, 80)}” cannot be used: {reason}.") from None
+        raise invalid(f"The CSS selector “{tidy(css, 80)}” cannot be used: {reason}.") from None
     return css, attribute.lower() or None
 
 
@@ -152,7 +152,7 @@ def _shown(found: list[Element], styles: Styles) -> list[Element]:
     return [element for element in found if not styles.hidden(element)] or found
 
 
-def _refusal(message: str) -> Refusal:
+def invalid(message: str) -> Refusal:
     return Refusal("selector_invalid", message)
 
 

@@ -16,8 +16,10 @@ QR_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 QR_SCALE = 16  # Pixels a module: sharp enough for print.
 
 
-def address(short_url: ShortUrl) -> str:
-    return addresses.on_domain(addresses.base_url(), short_url.domain) + codes.path(short_url.code)
+def address(short_url: ShortUrl, base_url: str | None = None) -> str:
+    """Outside a request, as in a file that is streamed, give our `base_url`."""
+    origin = addresses.on_domain(base_url or addresses.base_url(), short_url.domain)
+    return origin + codes.path(short_url.code)
 
 
 def qr(short_url: ShortUrl, kind: str, scale: int = QR_SCALE) -> Response:

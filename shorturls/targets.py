@@ -59,8 +59,7 @@ def accept_rules(
         try:
             url = rule.url if rule.url in stored else accept(rule.url, origin)
         except Refusal as refusal:
-            message = f"Rule {number}: {refusal.message}"
-            raise Refusal(refusal.code, message, refusal.status) from None
+            raise refusal.prefixed(f"Rule {number}:") from None
         accepted.append(replace(rule, url=url))
     return tuple(accepted)
 

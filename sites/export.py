@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from flask import Response, stream_template
 
-from sites import service
+from sites import reports, service
 from sites.records import Audit, Site
 from web.downloads import attachment
 
@@ -17,10 +17,12 @@ def download(site: Site, audit: Audit, wanted: service.Filter, format: str) -> R
     day = datetime.fromtimestamp(audit.started_at, UTC)
     name = f"audit-{re.sub(r'[^a-z0-9.]+', '-', site.name.lower())[:60].strip('-')}-{day:%Y-%m-%d}"
     if format == "csv":
-        return attachment(name, service.as_csv(audit, wanted))
+        return attachment(name, reports.as_csv(audit.id, wanted))
     groups = {
-        group: service.each_problem(
-            audit, service.Filter(wanted.kind, wanted.state or "open", group, wanted.q), HTML_PLACES
+        group: reports.each_problem(
+            audit.id,
+            service.Filter(wanted.kind, wanted.state or "open", group, wanted.q),
+            HTML_PLACES,
         )
         for group in service.GROUPS
         if wanted.group in (None, group)

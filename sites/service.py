@@ -1,7 +1,6 @@
 """Adding sites, auditing them, and reading and acting on their reports."""
 
 import time
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -163,14 +162,6 @@ def find_problems(
         return reports.with_places(found, most_places if fits else _MAX_PLACES // len(found)), total
 
     return db.slow(read)
-
-
-def each_problem(audit: Audit, wanted: Filter, most_places: int) -> Iterator[Problem]:
-    return reports.each_problem(audit.id, wanted, most_places)
-
-
-def as_csv(audit: Audit, wanted: Filter) -> Iterator[str]:
-    return reports.as_csv(audit.id, wanted)
 
 
 def problem_counts(audit: Audit) -> list[dict[str, Any]]:

@@ -218,7 +218,7 @@ def _url(address: str, accept: Callable[[str], str] = urls.accept) -> str:
     except Refusal as refusal:
         if refusal.code == "url_credentials":
             raise
-        raise Refusal(refusal.code, f"{values.quoted(address)}: {refusal.message}") from None
+        raise refusal.prefixed(f"{values.quoted(address)}:") from None
 
 
 def _codes(cells: Cells) -> Iterator[tuple[str, str, Cells]]:

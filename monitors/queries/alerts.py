@@ -157,9 +157,7 @@ def settings(user_id: int) -> Settings:
 
 def change_settings(user_id: int, **values: Any) -> None:
     settings(user_id)
-    assignments = ", ".join(f"{name} = :{name}" for name in values)
-    sql = f"UPDATE alert_settings SET {assignments} WHERE user_id = :user"
-    db.run(sql, values | {"user": user_id})
+    db.update("alert_settings", user_id, **values)
 
 
 def new_secret() -> str:

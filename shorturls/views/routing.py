@@ -109,7 +109,7 @@ def _rule(number: int, row: Mapping[str, str]) -> RoutingRule:
             {"when": forms.load(ConditionSchema(), **when), "url": row["url"]}
         )
     except Refusal as refusal:
-        raise Refusal(refusal.code, f"Rule {number}: {refusal.message}") from None
+        raise refusal.prefixed(f"Rule {number}:") from None
 
 
 def _load_rules(rules: list[RoutingRule]) -> dict[str, Any]:

@@ -79,8 +79,7 @@ def add_audit(site_id: int, now: float) -> int:
 
 
 def change_audit(audit_id: int, **values: Any) -> None:
-    names = ", ".join(f"{name} = :{name}" for name in values)
-    db.run(f"UPDATE site_audits SET {names} WHERE id = :id", {**_stored(values), "id": audit_id})
+    db.update("site_audits", audit_id, **_stored(values))
 
 
 def with_details(site_id: int) -> list[int]:

@@ -10,12 +10,12 @@ from itertools import chain, count, islice, repeat
 
 from entries import paste, tags
 from models import ShortUrl
-from shorturls import codes
+from shorturls import sharing
 from transfer import columns, headings, rows
 from transfer.columns import FAULT, NumberedRecord
 from transfer.headings import Record
 from transfer.rows import PREVIEW_FIELDS, Item
-from web import addresses, spreadsheet
+from web import spreadsheet
 
 SEPARATORS = ",;\t|"
 HEADER = (
@@ -176,8 +176,7 @@ def _rows(item: Item, base_url: str) -> Iterator[list[object]]:
         entry
         | rows.short_url_cells(short_url)
         | {
-            "short_url": addresses.on_domain(base_url, short_url.domain)
-            + codes.path(short_url.code),
+            "short_url": sharing.address(short_url, base_url),
             "short_url_tags": tags.join(short_url.tags),
             "rules": _rules(short_url),
         }
