@@ -1,29 +1,23 @@
-"""The history at 100,000 entries against 1,000, and importing and exporting at that size."""
+"""Importing and exporting 100,000 rows against a tenth of that, and searching them. Takes ROWS."""
 
 import os
 import sqlite3
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
-from urllib.parse import quote
 
 import psutil
-import requests
 
 import db
 import settings
 from bench.harness import linkloupe, report, seconds, side_by_side
-from bench.seeds.library import RARE, add_fetches, library
+from bench.seeds.generator import RARE, Generator
 from entries.queries import history
 from models import Window
 
-SMALL, TENTH, LARGE = 1_000, 10_000, 100_000
-SEARCHES = (*RARE, "guide", "guide notes", "gu", "e", "https")
-PAGES = {
-    "history page": "/",
-    **{f"search for {word}": f"/?q={quote(word)}" for word in RARE},
-    "dashboard": "/app/dashboard",
-}
+SEED = 1
+SEARCHES = (*RARE, "the", "the new", "ma", "e", "https")
 
 
 def watched(server, work):
@@ -48,10 +42,11 @@ def watched(server, work):
 
 
 def move(server, api, size):
-    """Import a library and export it in each format."""
+    """Import a shortener's file and export it in each format."""
     api.post("short-urls", json={"url": "http://127.0.0.1:9/", "code": "steady", "fetch": False})
     api.get("export?format=csv")
-    content = library(size)
+    made = Generator(SEED)
+    content = made.export(made.pages(size), time.time())
 
     def bring():
         assert api.post("import", data=content, timeout=600).json()["imported"] == size
@@ -69,21 +64,12 @@ def move(server, api, size):
 
 def moving_rows(tenth, large):
     for name, (took, waits, memory) in large.items():
-        ratio = took / LARGE / (tenth[name][0] / TENTH)
+        ratio = took / 10 / tenth[name][0]
         yield f"{name}: time a row", f"{ratio:.2f}x ({took:.1f} s in all)", "about 1x"
         p99, longest = waits[len(waits) * 99 // 100] * 1000, waits[-1] * 1000
         yield f"{name}: redirects", f"p99 {p99:.0f} ms, longest {longest:.0f} ms", "all answered"
         if name != "import":
             yield f"{name}: memory", f"+{memory:.1f} MB against +{tenth[name][2]:.1f}", "flat"
-
-
-def page_rows(small, large):
-    def getter(api, path):
-        return lambda: requests.Session.request(api, "GET", api.origin + path).raise_for_status()
-
-    for name, path in PAGES.items():
-        few, many = side_by_side(getter(small, path), getter(large, path))
-        yield name, f"{many / few:.2f}x ({many * 1000:.1f} ms)", "at most 3x"
 
 
 def search_rows(server, api):
@@ -110,22 +96,16 @@ def search_rows(server, api):
         yield query, f"{matches:,}", *times, f"{found / sql:.2f}x", f"{request / sql:.2f}x"
 
 
-def main():
+def main(rows=100_000):
     with linkloupe() as (server, api):
-        tenth = move(server, api, TENTH)
-    with linkloupe() as (small, small_api), linkloupe() as (large, large_api):
-        moved = move(large, large_api, LARGE)
-        report(f"Moving {LARGE:,} rows, against {TENTH:,}", moving_rows(tenth, moved))
-        small_api.post("import", data=library(SMALL))
-        for server in (small, large):
-            server.stop()
-            add_fetches(server)
-            server.start()
-        report(f"With {LARGE:,} entries, against {SMALL:,}", page_rows(small_api, large_api))
+        tenth = move(server, api, rows // 10)
+    with linkloupe() as (server, api):
+        moved = move(server, api, rows)
+        report(f"Moving {rows:,} rows, against {rows // 10:,}", moving_rows(tenth, moved))
         headers = ("search", "matches", "SQL ms", "search ms", "request ms", "search", "request")
         title = "Searches against their bare SQL (target: at most 2x)"
-        report(title, search_rows(large, large_api), headers)
+        report(title, search_rows(server, api), headers)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -1,5 +1,9 @@
-"""Previews a second with 0, 1 and 2 workers on Redis, and what each costs the web process."""
+"""Previews a second with 0, 1 and 2 workers on Redis, and what each costs the web process.
 
+Takes the number of previews.
+"""
+
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +12,6 @@ from bench import harness
 from tests.support.redis import Redis
 from tests.support.server import Api
 
-PREVIEWS = 300
 CLIENTS = 20
 
 
@@ -24,31 +27,31 @@ def preview_many(server, key, origin, numbers):
         list(pool.map(client, range(CLIENTS)))
 
 
-def measure(origin, count):
+def measure(origin, count, previews):
     with (
         tempfile.TemporaryDirectory() as folder,
         Redis(folder) as redis,
         harness.linkloupe(**redis.settings) as (server, api),
     ):
         pids = [server.process.pid, *(redis.add_worker(server).pid for _ in range(count))]
-        preview_many(server, api.key, origin, range(PREVIEWS, PREVIEWS + 2 * CLIENTS))
+        preview_many(server, api.key, origin, range(previews, previews + 2 * CLIENTS))
         before, started = [*map(harness.cpu_seconds, pids)], time.perf_counter()
-        preview_many(server, api.key, origin, range(PREVIEWS))
-        rate = PREVIEWS / (time.perf_counter() - started)
+        preview_many(server, api.key, origin, range(previews))
+        rate = previews / (time.perf_counter() - started)
         web, *workers = (
-            (harness.cpu_seconds(pid) - earlier) * 1000 / PREVIEWS
+            (harness.cpu_seconds(pid) - earlier) * 1000 / previews
             for pid, earlier in zip(pids, before, strict=True)
         )
     feeds = f"{sum(workers) / web:.1f}" if count else ""
     return count, f"{rate:.1f}", f"{web:.1f} ms", f"{sum(workers):.1f} ms" if count else "", feeds
 
 
-def main():
+def main(previews=300):
     with harness.testweb() as origin:
-        rows = [measure(origin, count) for count in (0, 1, 2)]
+        rows = [measure(origin, count, previews) for count in (0, 1, 2)]
     headers = ("workers", "previews a second", "web CPU each", "worker CPU each", "workers fed")
     harness.report("Workers on Redis", rows, headers)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))
