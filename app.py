@@ -55,9 +55,16 @@ VIEWS, API = _blueprints("views"), _blueprints("api")
 
 def create_app() -> Flask:
     startup.configure_logging()
+    app = build_app()
+    app.secret_key = instance.secret("sessions")
+    redirect.install(app)
+    return app
+
+
+def build_app() -> Flask:
+    """The routes and templates, which depend on no setting and no database."""
     app = Flask(__name__)
     app.config.update(
-        SECRET_KEY=instance.secret("sessions"),
         MAX_CONTENT_LENGTH=1_000_000,  # Routes that take files raise it for themselves.
         PERMANENT_SESSION_LIFETIME=timedelta(days=30),
         SESSION_COOKIE_NAME="linkloupe",
@@ -72,7 +79,6 @@ def create_app() -> Flask:
         app.register_blueprint(blueprint)
     web_api.install(app, API)
     errors.install(app)
-    redirect.install(app)
     return app
 
 

@@ -4,13 +4,12 @@ import gc
 import os
 import shutil
 from contextlib import closing
-from functools import cache, partial
+from functools import cache
 from unittest.mock import Mock
 
 import pytest
 from flask.testing import FlaskClient
 from hypothesis import settings as hypothesis_settings
-from werkzeug.security import generate_password_hash
 
 import db
 import jobs
@@ -23,10 +22,21 @@ from probe import client
 from runtime.dispatcher import Dispatcher
 from shorturls import redirect
 from tests.support.clicks import forget_visitors
+from tests.support.forked import ForkedServer, cheap_hash
 from tests.support.mock_site import MockSite
 from tests.support.monitoring import Clock
-from tests.support.server import NO_DBIP, PASSWORD, Api, Server
+from tests.support.server import NO_DBIP, PASSWORD
 from tests.support.site import Site
+
+CHROMIUM_ARGUMENTS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*, EXCLUDE localhost",
+    # Without these, each context or load starts further processes, and draws through emulated GL.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,"
+    "RenderDocument,PaintHolding,AvoidUnnecessaryBeforeUnloadCheckSync",
+    "--disable-site-isolation-trials",
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -111,7 +121,6 @@ def instance(tmp_path, monkeypatch, configure, empty_data):
     for name in [name for name in os.environ if name.startswith(settings.PREFIX)]:
         monkeypatch.delenv(name)
     configure(data_dir=tmp_path / "instance", allow_networks="127.0.0.0/8", dbip_url=NO_DBIP)
-    cheap_hash = partial(generate_password_hash, method="pbkdf2:sha256:1")
     monkeypatch.setattr(account_service, "generate_password_hash", cheap_hash)
     forget_visitors(monkeypatch)
     huey = jobs.create_dispatcher().huey
@@ -189,12 +198,17 @@ def web(client_of, owner):
 
 
 @pytest.fixture
-def start_server(tmp_path, empty_data):
+def server_class():
+    return ForkedServer
+
+
+@pytest.fixture
+def start_server(tmp_path, empty_data, server_class):
     """Start the real server with some settings: `start_server(page_timeout=1)`."""
     started = []
 
     def start(**values):
-        started.append(Server(tmp_path / f"server-{len(started)}", **values))
+        started.append(server_class(tmp_path / f"server-{len(started)}", **values))
         shutil.copytree(empty_data, started[-1].folder / "data")
         return started[-1].start()
 
@@ -209,19 +223,8 @@ def server(start_server):
 
 
 @pytest.fixture
-def api_of(configure):
-    """`Server.add_user` without the start-up of two commands and the slow hash."""
-
-    def add_user(server, name="admin", admin=True):
-        ours = settings.get().data_dir
-        db.close()
-        configure(data_dir=server.folder / "data")
-        _, key = account_service.add_key(account_service.create(name, PASSWORD, admin=admin))
-        db.close()
-        configure(data_dir=ours)
-        return Api(server.origin, key)
-
-    return add_user
+def api_of():
+    return ForkedServer.add_user
 
 
 @pytest.fixture
@@ -243,11 +246,10 @@ def launched(chromium):
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=20_000)
+    # The same engine without the browser's windows, at half the cost.
+    path = shutil.which("chromium-headless-shell") or chromium
     with sync_playwright() as playwright:
-        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*, EXCLUDE localhost"
-        # Or each new context starts a renderer for its address bar, which triples its cost.
-        no_popups = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup"
-        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback, no_popups])
+        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_ARGUMENTS)
 
 
 @pytest.fixture

@@ -16,6 +16,12 @@ from tests.support.server import Api, Server, eventually
 from tests.support.site import Reply, html
 
 
+@pytest.fixture
+def server_class():
+    """A new process, as users start it."""
+    return Server
+
+
 def listen(server, api, **options):
     address = server.url("/app/live").replace("http", "ws")
     key = [f"Authorization: Bearer {api.key}"]

@@ -8,14 +8,15 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from tests.support.server import PASSWORD, Server
+from tests.support.forked import ForkedServer
+from tests.support.server import PASSWORD
 from tests.support.site import Reply, html
 
 
 @pytest.fixture(scope="module")
 def stage(tmp_path_factory):
     """One server and one sign-in for all these tests."""
-    with Server(tmp_path_factory.mktemp("server")) as server, requests.Session() as visitor:
+    with ForkedServer(tmp_path_factory.mktemp("server")) as server, requests.Session() as visitor:
         session, visitor.trust_env = server.add_user(), False
         visitor.post(server.url("/app/sign-in"), data={"name": "admin", "password": PASSWORD})
         cookies = [

@@ -78,15 +78,7 @@ class Server:
 
     def start(self, command=None, cwd=None):
         """Start it, or start it again on the same port and data."""
-        with open(self.folder / "log", "w") as log:
-            self.process = subprocess.Popen(
-                command or [*self.command, "serve", "--port", str(self.port)],
-                env=self.env,
-                cwd=cwd or self.folder,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
+        self.process = self.spawn(command, cwd or self.folder)
 
         def announced():
             assert self.process.poll() is None, self.log
@@ -95,6 +87,21 @@ class Server:
         self.port = int(eventually(announced, 90)[1])
         self.origin = f"http://127.0.0.1:{self.port}"
         return self
+
+    @property
+    def arguments(self):
+        return ["serve", "--port", str(self.port)]
+
+    def spawn(self, command, cwd):
+        with open(self.folder / "log", "w") as log:
+            return subprocess.Popen(
+                command or [*self.command, *self.arguments],
+                env=self.env,
+                cwd=cwd,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
 
     def kill(self):
         """`kill -9` of gunicorn and its worker."""

@@ -10,9 +10,10 @@ import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
+from tests.support.forked import ForkedServer
 from tests.support.populate import LONG, populate
 from tests.support.routes import calls
-from tests.support.server import PASSWORD, Server
+from tests.support.server import PASSWORD
 from tests.support.site import Site
 
 # The second look has the same markup, so it needs only the rules that colours and width can sway.
@@ -80,7 +81,7 @@ class Examiner:
 def populated(chromium, tmp_path_factory):
     """The real server, with a thing of each kind at id 1."""
     site = Site()
-    with Server(tmp_path_factory.mktemp("populated"), signup="open", guests="true") as server:
+    with ForkedServer(tmp_path_factory.mktemp("populated"), signup="open", guests="true") as server:
         populate(server.add_user(), site)
         yield server
     site.close()

@@ -8,8 +8,9 @@ import pytest
 from playwright.sync_api import Error as PlaywrightError
 
 from app import create_app
+from tests.support.forked import ForkedServer
 from tests.support.form_walk import Walk
-from tests.support.server import Server, eventually
+from tests.support.server import eventually
 from tests.support.site import Site
 
 # Fills the form in, brings its button into view, and gives the button's place.
@@ -52,7 +53,7 @@ def walk(chromium, tmp_path_factory):
     options = {"signup": "open", "allowed_domains": "127.0.0.1"}
     with (
         closing(Site()) as site,
-        Server(tmp_path_factory.mktemp("forms"), **options) as server,
+        ForkedServer(tmp_path_factory.mktemp("forms"), **options) as server,
         closing(Walk(server, site, create_app())) as walked,
     ):
         yield walked

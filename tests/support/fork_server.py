@@ -1,0 +1,82 @@
+"""A process that loads the app once, and forks to run `linkloupe` with it.
+
+A new server spends over a second on imports, routes and templates. A fork has those ready, and runs
+the same `serve`, gunicorn and gevent worker. Requests and answers are lines of JSON: `{arguments,
+env, cwd, log}` gets the new process's id, and `{pid}` its exit code or null.
+"""
+
+import gc
+import json
+import os
+import sys
+from importlib import import_module
+
+# What the app imports on first use.
+LATE_IMPORTS = """
+    apprise babel.numbers cli commands.serve gunicorn.app.wsgiapp nh3
+    probe.downloads psutil publicsuffixlist pyquery runtime.gunicorn_worker segno sqlite_utils
+"""
+
+
+def load():
+    sys.modules["redis"] = None  # As gunicorn.conf.py does for a server without workers.
+    from gevent import monkey
+
+    monkey.patch_all()
+    import PIL.Image
+
+    import app
+    import settings
+
+    for name in LATE_IMPORTS.split():
+        import_module(name)
+    PIL.Image.init()
+    built = app.build_app()
+    for name in built.jinja_env.list_templates():
+        built.jinja_env.get_template(name)
+    app.build_app = lambda: built
+    assert not settings.get.cache_info().misses, "Each fork has settings of its own"
+    gc.freeze()
+
+
+def serve():
+    """Returns only in a fork, with its request."""
+    from gevent import monkey
+    from gevent.os import fork_gevent
+
+    waitpid = monkey.get_original("os", "waitpid")
+    for request in map(json.loads, sys.stdin):
+        if "pid" in request:
+            ended, status = waitpid(request["pid"], os.WNOHANG)
+            answer = os.waitstatus_to_exitcode(status) if ended else None
+        elif not (answer := fork_gevent()):
+            return request
+        print(json.dumps(answer), flush=True)
+    sys.exit()
+
+
+def run(arguments, env, cwd, log):
+    import cli
+
+    os.setsid()
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for stream in (1, 2):
+        os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
+    os.execvp = run_gunicorn
+    cli.main(arguments, prog_name="linkloupe")
+
+
+def run_gunicorn(_, command):
+    from gunicorn.app import wsgiapp
+
+    sys.argv = command[command.index("gunicorn") :]
+    wsgiapp.run()
+    sys.exit()
+
+
+if __name__ == "__main__":
+    load()
+    run(**serve())
