@@ -9,6 +9,7 @@ import gc
 import json
 import os
 import sys
+from functools import partial
 from importlib import import_module
 
 # What the app imports on first use.
@@ -65,13 +66,15 @@ def run(arguments, env, cwd, log):
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for stream in (1, 2):
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
-    os.execvp = run_gunicorn
+    os.execvp = partial(run_gunicorn, os.execvp)
     cli.main(arguments, prog_name="linkloupe")
 
 
-def run_gunicorn(_, command):
+def run_gunicorn(execvp, _, command):
+    """Stands in for the call by which `serve` becomes gunicorn."""
     from gunicorn.app import wsgiapp
 
+    os.execvp = execvp
     sys.argv = command[command.index("gunicorn") :]
     wsgiapp.run()
     sys.exit()
