@@ -114,7 +114,7 @@ def _image_link(sources: Sources) -> Iterator[str]:
 
 
 def _microdata(sources: Sources) -> Iterator[str]:
-    """Only the first, as a shop or a front page class_id up every tile."""
+    """Only the first, as a shop or a front page marks up every tile."""
     values = microdata("image", "url", "contentUrl")(sources)
     return islice((value for value in values if "/" in value or _PICTURE_FILE.search(value)), 1)
 

@@ -43,6 +43,6 @@ class Visit:
         if self._jpeg:
             with suppress(images.UnusableImage):
                 data = base64.b64decode(self._jpeg)
-                picture, _ = cpu.images.run(images.convert, "", data, images.PREVIEW)
+                picture, _ = cpu.images.run(images.convert, "", data, images.SCREENSHOT)
                 return replace(findings, screenshot=picture)
         return replace(findings, notices=(*findings.notices, notice))

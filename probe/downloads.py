@@ -1,11 +1,16 @@
 """Download a page's images and icon concurrently, and convert them to pictures."""
 
+import hashlib
 import time
 from collections import defaultdict
+from collections.abc import Hashable
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from dataclasses import replace
 from threading import Event
 from typing import NamedTuple
+
+from cachetools import LRUCache
 
 import settings
 import urls
@@ -14,12 +19,18 @@ from models import FetchError, Picture
 from probe import images
 from probe.client import IMAGE, Client
 from probe.response import Response
-from runtime import cpu
+from runtime import cpu, priority
 
 MAX_IMAGES = 8
 _MAX_ICONS = 4
 _ICON_BYTES = 1_000_000
 _ICON_TIMEOUT = 2.0  # Seconds for which a page that is otherwise ready waits for its icon.
+_RECENT_BYTES = 3_000_000
+
+# A site's pages share their icon and often an image, and a refresh mostly finds the same ones.
+_recent: LRUCache[Hashable, tuple[Picture, images.Original]] = LRUCache(
+    _RECENT_BYTES, getsizeof=lambda made: len(made[0].data) + 1000
+)
 
 
 class _Download(NamedTuple):
@@ -106,7 +117,7 @@ def _convert(
     try:
         if response.truncated and not response.interruption:  # Otherwise it may yet be whole.
             raise images.UnusableImage(f"is over {response.content.size // 10**6} MB")
-        picture, original = cpu.images.run(lambda: images.convert(url, response.body, purpose))
+        picture, original = cpu.images.run(_convert_once, url, response, purpose, priority.owner())
     except images.UnusableImage as unusable:
         if response.interruption:
             raise response.interruption from None
@@ -116,6 +127,18 @@ def _convert(
         original = unusable.original
     result = ImageResult(url, original.media_type, size, original.width, original.height, problem)
     return picture, result
+
+
+def _convert_once(
+    url: str, response: Response, purpose: images.Purpose, owner: Hashable
+) -> tuple[Picture, images.Original]:
+    """Convert bytes, unless this owner lately did. A quick answer tells nothing of other owners."""
+    data = response.body
+    key = owner, purpose, hashlib.sha256(data).digest()
+    picture, original = _recent.get(key) or images.convert(url, data, purpose)
+    with suppress(ValueError):  # It is larger than the cache.
+        _recent[key] = picture, original
+    return replace(picture, source=url), original
 
 
 def stated_size(response: Response) -> int:

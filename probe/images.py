@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import PIL.WebPImagePlugin  # noqa: F401  Or saving would load every format that Pillow knows.
 from lxml import etree
-from PIL import IcoImagePlugin, Image, ImageOps
+from PIL import IcoImagePlugin, Image, ImageOps, JpegImagePlugin
 
 from models import Picture
 
@@ -26,6 +26,13 @@ _MAX_PIXELS = {
     "WEBP": 13_000_000,  # A phone's photo has just over 12 million.
     "AVIF": 13_000_000,  # Last, since asking for it does load them all.
 }
+_STORED_FORMATS = ("WEBP", "JPEG")
+# Quantisation steps for brightness and for colour, by frequency. At the same size, JPEG's usual
+# tables blur fine texture and put more noise around text.
+_JPEG_TABLES = [
+    [round(7 + slope * (row + column)) for row in range(8) for column in range(8)]
+    for slope in (1.75, 4)
+]
 _ICO_SIGNATURE = b"\0\0\1\0"
 _SVG_ROOT = "{http://www.w3.org/2000/svg}svg"
 _NUMBER = re.compile(r"\d{1,5}(?:\.\d+)?")
@@ -42,11 +49,13 @@ class Purpose:
     shortest_side: int
     longest_side: int
     keeps_svg: bool
+    photos_as_jpeg: bool = False  # It encodes in a third of WebP's time, which counts when large.
 
 
-PREVIEW = Purpose(shortest_side=20, longest_side=1200, keeps_svg=False)
+PREVIEW = Purpose(shortest_side=20, longest_side=1200, keeps_svg=False, photos_as_jpeg=True)
+SCREENSHOT = Purpose(shortest_side=20, longest_side=1200, keeps_svg=False)
 ICON = Purpose(shortest_side=8, longest_side=128, keeps_svg=True)
-DIRECT = Purpose(shortest_side=1, longest_side=1200, keeps_svg=True)
+DIRECT = Purpose(shortest_side=1, longest_side=1200, keeps_svg=True, photos_as_jpeg=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +77,7 @@ class UnusableImage(Exception):
 
 
 def convert(source: str, data: bytes, purpose: Purpose) -> tuple[Picture, Original]:
-    """Verify an image, shrink it and encode it as WebP, or raise UnusableImage."""
+    """Verify an image, shrink it and encode it as JPEG or WebP, or raise UnusableImage."""
     if svg := _measure_svg(data):
         if not purpose.keeps_svg:
             raise UnusableImage("is an SVG, which link previews do not show", svg)
@@ -94,7 +103,10 @@ def measure(data: bytes) -> Original | None:
 
 def card_jpeg(data: bytes) -> bytes:
     """One of our stored pictures as the JPEG that every platform accepts."""
-    picture = Image.open(io.BytesIO(data), formats=["WEBP"]).convert("RGBA")
+    stored = Image.open(io.BytesIO(data), formats=_STORED_FORMATS)
+    if (stored.format, stored.size) == ("JPEG", CARD_SIZE) and len(data) <= CARD_BYTES:
+        return data
+    picture = stored.convert("RGBA")
     card = Image.new("RGB", CARD_SIZE, _background_colour(picture))
     if 1.3 <= picture.width / picture.height <= 2.3:
         picture = ImageOps.fit(picture, CARD_SIZE)
@@ -126,11 +138,18 @@ def _convert_raster(source: str, data: bytes, purpose: Purpose) -> tuple[Picture
         most = f"{_max_pixels(image) / 10**6:g} million pixels for this kind of file"
         raise UnusableImage(f"is too large at {size}: the limit is {most}", original)
     profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
-    image = _shrink(image, purpose.longest_side)
     encoded = io.BytesIO()
+    if purpose.photos_as_jpeg and _is_photo(image, data):
+        image = _shrink_photo(image, purpose.longest_side)
+        # Unlike other metadata, a comment is copied unless one is given.
+        image.save(
+            encoded, "JPEG", qtables=_JPEG_TABLES, optimize=True, icc_profile=profile, comment=b""
+        )
+        return Picture(source, *image.size, encoded.getvalue(), "image/jpeg"), original
+    image = _shrink(image, purpose.longest_side)
     # Method 0 is three times as fast as the default, for files about a fifth larger.
     image.save(encoded, "WEBP", quality=82, method=0, lossless=purpose is ICON, icc_profile=profile)
-    return Picture(source, image.width, image.height, encoded.getvalue()), original
+    return Picture(source, *image.size, encoded.getvalue()), original
 
 
 def _open(data: bytes) -> tuple[Image.Image, Original]:
@@ -152,9 +171,44 @@ def _max_pixels(image: Image.Image) -> int:
     return _MAX_PIXELS[_format(image)] // (2 if image.info.get("progressive") else 1)
 
 
-def _shrink(image: Image.Image, longest_side: int) -> Image.Image:
+def _is_photo(image: Image.Image, data: bytes) -> bool:
+    """Whether it is opaque and in a lossy format. Drawings and text come in the others."""
+    lossy_webp = _format(image) == "WEBP" and b"VP8L" not in data
+    return (lossy_webp or _format(image) in ("JPEG", "AVIF")) and not image.has_transparency_data
+
+
+def _fitted_size(image: Image.Image, longest_side: int) -> tuple[int, int]:
     scale = min(1, longest_side / max(image.size))
-    image.draft(None, (round(image.width * scale) or 1, round(image.height * scale) or 1))
+    return round(image.width * scale) or 1, round(image.height * scale) or 1
+
+
+def _shrink_photo(image: Image.Image, longest_side: int) -> Image.Image:
+    """The photo upright and small enough, in a mode that JPEG stores."""
+    size = _fitted_size(image, longest_side)
+    # This has a JPEG decoded at a half, a quarter or an eighth of its size, if that is enough.
+    drafted = image.draft("YCbCr" if _is_ycbcr_jpeg(image) else None, size)
+    box = drafted[1] if drafted else None  # Without the part of a pixel that rounding added.
+    if image.size != size and image.mode == "YCbCr":
+        # Only brightness needs the filter, as the encoder averages the colour of four pixels.
+        brightness = image.getchannel("Y").resize(size, Image.Resampling.HAMMING, box)
+        _, blue, red = image.resize(size, Image.Resampling.NEAREST, box).split()
+        image = Image.merge("YCbCr", (brightness, blue, red))
+    elif image.size != size:
+        image = image.resize(size, Image.Resampling.HAMMING, box)
+    ImageOps.exif_transpose(image, in_place=True)
+    return image.convert("RGB") if image.mode == "CMYK" else image
+
+
+def _is_ycbcr_jpeg(image: Image.Image) -> bool:
+    """A few JPEGs hold RGB, which libjpeg cannot give as YCbCr. They say so in one of two ways."""
+    if not isinstance(image, JpegImagePlugin.JpegImageFile):
+        return False
+    component_ids = bytes(component[0] for component in image.layer)
+    return image.info.get("adobe_transform") != 0 and component_ids != b"RGB"
+
+
+def _shrink(image: Image.Image, longest_side: int) -> Image.Image:
+    image.draft(None, _fitted_size(image, longest_side))
     mode = "RGBA" if image.has_transparency_data else "RGB"
     if image.mode.startswith("I;16"):
         image = image.point(lambda value: value / 256).convert("L")
@@ -189,7 +243,7 @@ def verify_stored(data: bytes) -> Original | None:
     if not original or max(original.width, original.height) > PREVIEW.longest_side:
         return None
     try:
-        Image.open(io.BytesIO(data), formats=["WEBP"]).load()
+        Image.open(io.BytesIO(data), formats=_STORED_FORMATS).load()
     except OSError:
         return None
     return original

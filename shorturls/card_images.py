@@ -4,6 +4,7 @@ Pillow is imported late throughout, so that an idle server does without it.
 """
 
 import re
+from dataclasses import replace
 
 from gevent.lock import Semaphore
 from w3lib.url import parse_data_uri
@@ -31,28 +32,45 @@ def load(given: str | bytes) -> Picture:
             return _convert(parse_data_uri(given).data)
         except ValueError:
             raise Refusal("image_unusable", "The image's data: address is not valid.") from None
-    if (ours := _OUR_COPY.search(given[-100:])) and (stored := images.read(f"{ours[1]}.webp")):
-        return Picture(given, 0, 0, stored[1])  # The same bytes are stored only once.
+    if (ours := _OUR_COPY.search(given[-100:])) and (stored := _stored(ours[1])):
+        return replace(stored, source=given)  # The same bytes are stored only once.
     return _convert(_download(urls.accept(given)))
 
 
 def jpeg(stem: str) -> bytes:
     """A stored image as a card's JPEG. It is made once, however many crawlers arrive together."""
-    name = f"{stem}.webp"
-    if data := cards.jpeg(name):
+    if data := _made_jpeg(stem):
         return data
     with _converting:
-        return cards.jpeg(name) or _make_jpeg(name)
+        return _made_jpeg(stem) or _make_jpeg(stem)
 
 
-def _make_jpeg(name: str) -> bytes:
+def _names(stem: str) -> tuple[str, str]:
+    """What the stored image may be called: a card's address leaves out its extension."""
+    return f"{stem}.jpg", f"{stem}.webp"
+
+
+def _stored(stem: str) -> Picture | None:
+    """The stored image, with its name as its source."""
+    for name in _names(stem):
+        if found := images.read(name):
+            media_type, data = found
+            return Picture(name, 0, 0, data, media_type)
+    return None
+
+
+def _made_jpeg(stem: str) -> bytes | None:
+    return next(filter(None, map(cards.jpeg, _names(stem))), None)
+
+
+def _make_jpeg(stem: str) -> bytes:
     from probe.images import card_jpeg
 
-    stored = images.read(name)
+    stored = _stored(stem)
     if stored is None:
         raise NotFound("image")
-    data = cpu.images.run(card_jpeg, stored[1])
-    cards.save_jpeg(name, data)
+    data = cpu.images.run(card_jpeg, stored.data)
+    cards.save_jpeg(stored.source, data)
     return data
 
 

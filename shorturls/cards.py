@@ -50,7 +50,7 @@ class Layers:
     def choices(self) -> list[ImageCopy]:
         """The page's images that can be made into a JPEG."""
         found = self.snapshot.images if self.snapshot else ()
-        return [image for image in found if image.name.endswith(".webp")]
+        return [image for image in found if not image.name.endswith(".svg")]
 
     @property
     def page(self) -> Card:

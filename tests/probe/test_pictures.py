@@ -7,9 +7,11 @@ import struct
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageChops, ImageCms, ImageDraw, ImageStat
 
-from probe import images
+from probe import client, downloads, images
+from runtime import priority
+from tests.support.site import picture
 
 DRAWING = b'<?xml version="1.0"?><svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 12"/>'
 
@@ -25,21 +27,61 @@ def converted(data, purpose=images.PREVIEW):
 
 
 @pytest.mark.parametrize(
-    ("mode", "format"),
+    ("mode", "format", "stored"),
     [
-        ("CMYK", "JPEG"),
-        ("L", "JPEG"),
-        ("P", "GIF"),
-        ("1", "PNG"),
-        ("LA", "PNG"),
-        ("RGB", "AVIF"),
-        ("RGB", "BMP"),
-        ("RGBA", "WEBP"),
+        ("RGB", "JPEG", "JPEG"),
+        ("CMYK", "JPEG", "JPEG"),
+        ("L", "JPEG", "JPEG"),
+        ("RGB", "AVIF", "JPEG"),
+        ("RGB", "WEBP", "JPEG"),
+        ("P", "GIF", "WEBP"),
+        ("1", "PNG", "WEBP"),
+        ("RGB", "PNG", "WEBP"),
+        ("LA", "PNG", "WEBP"),
+        ("RGB", "BMP", "WEBP"),
+        ("RGBA", "AVIF", "WEBP"),
+        ("RGBA", "WEBP", "WEBP"),
     ],
 )
-def test_common_kinds_become_webp_of_a_bounded_size(mode, format):
-    result = converted(encoded(Image.new(mode, (1500, 50)), format))
-    assert (result.format, result.size) == ("WEBP", (1200, 40))
+def test_photos_become_jpeg_and_the_rest_webp_of_a_bounded_size(mode, format, stored):
+    made, _ = images.convert("", encoded(Image.new(mode, (1500, 50)), format), images.PREVIEW)
+    result = Image.open(io.BytesIO(made.data))
+    assert (result.format, result.size) == (stored, (1200, 40))
+    assert images.verify_stored(made.data) == images.Original(made.media_type, 1200, 40)
+
+
+def test_a_lossless_webp_and_any_icon_stay_clear_of_jpeg():
+    image = Image.new("RGB", (50, 50))
+    assert converted(encoded(image, "WEBP", lossless=True)).format == "WEBP"
+    assert converted(encoded(image, "JPEG"), images.ICON).format == "WEBP"
+
+
+@pytest.mark.parametrize("size", [(900, 300), (1999, 333), (2400, 400), (3301, 401)])
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [
+        ("RGB", {}),
+        ("RGB", {"progressive": True, "subsampling": 0}),
+        ("RGB", {"keep_rgb": True}),
+        ("CMYK", {}),
+    ],
+)
+def test_a_photo_keeps_its_colours_and_detail(size, mode, options):
+    image = Image.new("RGB", size, "skyblue")
+    draw = ImageDraw.Draw(image)
+    draw.ellipse((50, 50, 400, 250), "firebrick")
+    draw.text((420, 100), "Growing tomatoes " * 9, "black", font_size=40)
+    result = converted(encoded(image.convert(mode), "JPEG", quality=95, **options))
+    ideal = image.resize(result.size, Image.Resampling.LANCZOS)
+    careful = Image.open(io.BytesIO(encoded(ideal, "JPEG", quality=80)))
+    error, usual = (ImageStat.Stat(ImageChops.difference(it, ideal)) for it in (result, careful))
+    assert sum(error.rms) < 1.5 * sum(usual.rms)
+
+
+def test_the_noisiest_photo_fits_the_encoders_buffer():
+    dots = bytes(random.Random(1).choices((0, 255), k=600 * 600 * 3))
+    noise = Image.frombytes("RGB", (600, 600), dots)
+    assert converted(encoded(noise, "JPEG", quality=100)).size == (600, 600)
 
 
 def test_sixteen_bit_grey_keeps_its_shade():
@@ -52,11 +94,18 @@ def test_transparency_is_kept():
     assert result.getpixel((5, 5))[3] == 0
 
 
-def test_a_photo_is_turned_upright_and_loses_its_metadata():
+@pytest.mark.parametrize("format", ["JPEG", "WEBP", "PNG"])
+@pytest.mark.parametrize(("size", "upright"), [((200, 100), (100, 200)), ((1500, 50), (40, 1200))])
+def test_a_photo_is_turned_upright_and_keeps_no_metadata_but_its_profile(format, size, upright):
     exif = Image.Exif()
-    exif[0x0112], exif[0x010F] = 6, "Camera maker"
-    result = converted(encoded(Image.new("RGB", (200, 100)), "JPEG", exif=exif))
-    assert (result.size, dict(result.getexif())) == ((100, 200), {})
+    exif[0x0112], exif[0x010F] = 6, "private"
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    metadata = {"exif": exif, "comment": "private", "xmp": b"private", "icc_profile": profile}
+    data = encoded(Image.new("RGB", size), format, **metadata) + b"private"
+    result = converted(data)
+    assert (result.size, dict(result.getexif())) == (upright, {})
+    assert result.info["icc_profile"] == profile
+    assert b"private" not in images.convert("", data, images.PREVIEW)[0].data
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
@@ -89,7 +138,8 @@ def test_an_svg_serves_as_an_icon_but_not_as_a_preview():
 def test_damaged_bytes_give_a_picture_or_a_reason(format, position, noise):
     data = encoded(Image.new("RGB", (32, 32), "teal"), format)
     try:
-        assert converted(data[:position] + noise + data[position + len(noise) :]).format == "WEBP"
+        result = converted(data[:position] + noise + data[position + len(noise) :])
+        assert result.format in ("JPEG", "WEBP")
     except images.UnusableImage as problem:
         assert problem.reason
 
@@ -101,3 +151,23 @@ def test_a_card_is_a_light_jpeg_of_the_size_that_platforms_want(size):
     card = Image.open(io.BytesIO(data))
     assert (card.format, card.size) == ("JPEG", (1200, 630))
     assert len(data) <= 300_000
+
+
+def test_a_stored_photo_of_a_cards_size_is_not_encoded_again():
+    data = encoded(Image.effect_noise(images.CARD_SIZE, 5), "JPEG")
+    stored = images.convert("", data, images.PREVIEW)[0].data
+    assert images.card_jpeg(stored) == stored
+
+
+def test_the_same_bytes_are_converted_once_for_each_owner(site, monkeypatch):
+    downloads._recent.clear()
+    converted_for, convert = [], images.convert
+    monkeypatch.setattr(
+        images, "convert", lambda url, *rest: converted_for.append(url) or convert(url, *rest)
+    )
+    site["/a"] = site["/b"] = picture(format="JPEG")
+    for owner, path in ((1, "/a"), (1, "/b"), (2, "/b")):
+        with priority.owned_by(owner):
+            fetching = downloads.Downloads(client.shared(), site.url(), [site.url(path)], [])
+            assert [it.source for it in fetching.pictures()[0]] == [site.url(path)]
+    assert converted_for == [site.url("/a"), site.url("/b")]

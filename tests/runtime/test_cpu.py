@@ -9,7 +9,7 @@ import pytest
 
 import db
 from accounts import service as account_service
-from probe import client, images, page
+from probe import client, downloads, images, page
 from runtime import cpu, priority
 from tests.support.people import sign_in, visitor
 from tests.support.server import PASSWORD
@@ -113,6 +113,7 @@ def test_reads_and_previews_do_not_wait_for_a_password_hash(site):
 
 
 def test_pictures_and_hashes_run_on_their_own_threads(site, monkeypatch):
+    downloads._recent.clear()
     seen, convert = [], images.convert
     monkeypatch.setattr(
         images, "convert", lambda *given: seen.append(threading.get_ident()) or convert(*given)

@@ -322,9 +322,12 @@ def test_edits_lie_over_the_page_and_stay_text(web, site, shorten, crawl):
     assert tags(crawl())["og:title"] == "Growing tomatoes"
 
 
-def test_an_image_may_be_uploaded_fetched_or_chosen(web, site, shorten, crawl):
-    short_url = shorten(site.article())
-    site["/red.png"] = red = picture((400, 400), "red")
+@pytest.mark.parametrize("format", ["PNG", "JPEG"])
+def test_an_image_may_be_uploaded_fetched_or_chosen(web, site, shorten, crawl, format):
+    url = site.article()
+    site["/cover.png"] = picture(format=format)
+    short_url = shorten(url)
+    site["/red.png"] = red = picture((400, 400), "red", format)
     uploaded = web.put(f"{ADDRESS}/card/image", data=red.body).json["image"]
     assert colour_at(crawl, uploaded) == RED
     assert tags(crawl())["og:image"] == uploaded
