@@ -20,7 +20,6 @@ LATE_IMPORTS = """
 
 
 def load():
-    sys.modules["redis"] = None  # As gunicorn.conf.py does for a server without workers.
     from gevent import monkey
 
     monkey.patch_all()

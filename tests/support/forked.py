@@ -15,11 +15,9 @@ from werkzeug.security import generate_password_hash
 import db
 import settings
 from accounts import service as account_service
-from tests.support.server import PASSWORD, ROOT, Api, Server, eventually
+from tests.support.server import COMMAND, PASSWORD, ROOT, Api, Server, eventually
 
 cheap_hash = partial(generate_password_hash, method="pbkdf2:sha256:1")
-# These need a process that has never blocked `redis`, or that becomes Litestream.
-_NEED_A_NEW_PROCESS = {"LINKLOUPE_REDIS_URL", "LINKLOUPE_REPLICA_URL"}
 _asking = threading.Lock()
 
 
@@ -70,7 +68,8 @@ class ForkedServer(Server):
 
     def spawn(self, command, cwd):
         other_environment = _beside_settings(self.env) != _ENVIRONMENT  # Python may read it early.
-        if command or other_environment or _NEED_A_NEW_PROCESS & set(self.env):
+        other_program = command or self.command != COMMAND or "LINKLOUPE_REPLICA_URL" in self.env
+        if other_program or other_environment:
             return super().spawn(command, cwd)
         (self.folder / "log").write_text("")
         return Fork(arguments=self.arguments, env=self.env, cwd=cwd, log=self.folder / "log")
