@@ -19,6 +19,10 @@ _EMAIL_PROTECTION = Judgement(
     "It is an email address that Cloudflare hides, and a script restores in the browser.",
 )
 
+SIGN_IN_PATH = re.compile(
+    r"(?<![a-z])(?:(?:service)?log[-_]?[io]n|sign[-_]?in|sso|o?auth\d?|authorize|authwall|saml"
+    r"|sessions?/new|anmeld\w+|connexion)(?![a-z])"
+)
 _HOST_AS_SCHEME = re.compile(r"(?:localhost|[\w-]+(?:\.[\w-]+)+):\d+(?:[/?#]|$)")
 _LEAVE = (
     r"(?:log|sign)[-_ ]?(?:out|off)|unsub(?:scribe)?|opt[-_ ]?out|abmelden|d[eé]connexion"

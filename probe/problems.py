@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import urls
 from models import Place, Verdict
+from probe.addresses import SIGN_IN_PATH
 from probe.judgement import Judgement
 from probe.results import Finding
 
@@ -15,7 +16,6 @@ BROKEN, UNJUDGED, MOVED = "broken_link", "unjudged_link", "moved_link"
 _SEVERITIES = {BROKEN: "error", UNJUDGED: "warning", MOVED: "notice"}
 # Skipped, though nobody asked for that and the address is one that can be checked.
 _UNJUDGED_SKIPS = frozenset({"private_address", "robots", "internal", "outside_root"})
-_SIGN_IN = re.compile(r"(?<![a-z])(?:log[-_]?[io]n|sign[-_]?in|sso|o?auth\d?|authorize)(?![a-z])")
 _HOME = re.compile(r"(?:/[a-z]{2}(?:[-_]\w{2,4})?)?(?:/(?:index|home|default)(?:\.\w+)?)?/?")
 # The language that our own requests ask for.
 _OUR_LOCALE = re.compile(r"(?<=[/.=])(?:en(?:[-_][a-z]{2})?|us)(?=[/.&]|$)")
@@ -98,7 +98,7 @@ def new_address(url: str, judgement: Judgement) -> str | None:
     address, mark, fragment = url.partition("#")
     final = judgement.final_url
     before, after = unquote(address).lower(), unquote(final).lower()
-    if any(it.search(after) and not it.search(before) for it in (_SIGN_IN, _OUR_LOCALE)):
+    if any(it.search(after) and not it.search(before) for it in (SIGN_IN_PATH, _OUR_LOCALE)):
         return None
     if _is_home(after) and not _is_home(before):
         return None

@@ -7,6 +7,7 @@ import urls
 from extract.text import text_of, tidy
 from models import FetchError, LinkKind, Verdict
 from probe import errors, loader, phrases, soft_errors
+from probe.addresses import SIGN_IN_PATH
 from probe.judgement import Judgement
 from probe.response import TRANSIENT_STATUSES, Response
 from probe.soft_errors import Proof, Suspicion
@@ -51,10 +52,6 @@ _ENTRANCE_PATH = re.compile(
     r"|sess?ion|logg|connect|acce[sd]|ent(?:er|rar)|ident|/(?:my|index\.|default\.)"
 )
 _REFUSAL = re.compile(r"permission|reference|blocked|captcha|verif|enable|request")
-_SIGN_IN_PATH = re.compile(
-    r"(?<![a-z])(?:(?:service)?log[-_]?[io]n|sign[-_]?in|sso|o?auth\d?|authorize|authwall|saml"
-    r"|sessions?/new|anmeld\w+|connexion)(?![a-z])"
-)
 
 
 def judge_error(error: FetchError) -> Judgement:
@@ -148,7 +145,7 @@ def is_success(response: Response, page: VisibleText | None) -> bool:
 
 def leads_to_sign_in(asked: str, final: str) -> bool:
     """Whether a redirect ends at the address of a sign-in page, whatever that page says."""
-    return _redirected_to(_SIGN_IN_PATH, asked, final)
+    return _redirected_to(SIGN_IN_PATH, asked, final)
 
 
 def _judge_file(response: Response, kind: LinkKind) -> tuple[Verdict, str, str | None]:
@@ -228,11 +225,9 @@ def _is_consent_screen(asked: str, response: Response, page: VisibleText) -> boo
 def _is_sign_in(asked: str, response: Response, page: VisibleText) -> bool:
     """Whether a link to something else shows a sign-in page."""
     moved = response.url != asked
-    if len(page.prose) > _SHORT * (2 if moved else 1) or _SIGN_IN_PATH.search(
-        _without_query(asked)
-    ):
+    if len(page.prose) > _SHORT * (2 if moved else 1) or SIGN_IN_PATH.search(_without_query(asked)):
         return False
-    if _redirected_to(_SIGN_IN_PATH, asked, response.url):
+    if _redirected_to(SIGN_IN_PATH, asked, response.url):
         return True
     sent_elsewhere = _last_segment(response.url) not in ("", _last_segment(asked))
     titled = any(map(phrases.SIGN_IN_TITLE.fullmatch, page.title_parts))

@@ -1,8 +1,13 @@
 """A link's pages and places, which are kept as runs of pages."""
 
 import random
+from dataclasses import replace
+
+import pytest
 
 from models import Link, LinkKind, Place
+from probe import problems
+from probe.judgement import OK
 from probe.results import Results
 
 
@@ -16,3 +21,10 @@ def test_every_place_is_given_back_in_order():
     finding = results.findings["/"]
     assert (list(finding.places()), finding.count) == (expected, len(expected))
     assert finding.pages == list(dict(expected))
+
+
+@pytest.mark.parametrize("path", ["/login", "/anmelden", "/connexion", "/sessions/new", "/saml"])
+def test_a_move_to_a_sign_in_page_is_not_offered_as_the_new_address(path):
+    moved = replace(OK, permanent=True, final_url=f"https://example.com{path}")
+    assert problems.new_address("https://example.com/report", moved) is None
+    assert problems.new_address(f"https://old.example{path}", moved) == moved.final_url
