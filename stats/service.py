@@ -13,7 +13,7 @@ from accounts import permissions
 from accounts.permissions import CHANGE, READ
 from models import PERSON, ShortUrl, User, Window
 from runtime import chunks
-from shorturls import classify, domains, sharing
+from shorturls import classify, domains, sharing, utm
 from shorturls import service as short_url_service
 from shorturls.queries import clicks as click_queries
 from shorturls.queries import clicks as click_store
@@ -30,25 +30,8 @@ from web.days import Days
 
 EXPORT_PAGE = 500
 COLUMNS = (
-    "at",
-    "code",
-    "kind",
-    "unique",
-    "ip",
-    "country",
-    "city",
-    "user_agent",
-    "browser",
-    "os",
-    "device",
-    "referrer",
-    "utm_source",
-    "utm_medium",
-    "utm_campaign",
-    "utm_content",
-    "utm_term",
-    "target",
-    "reason",
+    *("at", "code", "kind", "unique", "ip", "country", "city", "user_agent"),
+    *("browser", "os", "device", "referrer", *utm.NAMES, "target", "reason"),
 )
 
 SPARKLINE_DAYS = 7

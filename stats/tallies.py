@@ -6,21 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from models import BOT, PERSON, PREVIEW, SCANNER
+from shorturls import utm
 
-DIMENSIONS = (
-    "country",
-    "city",
-    "browser",
-    "os",
-    "device",
-    "referrer",
-    "utm_source",
-    "utm_medium",
-    "utm_campaign",
-    "utm_content",
-    "utm_term",
-    "target",
-)
+DIMENSIONS = ("country", "city", "browser", "os", "device", "referrer", *utm.NAMES, "target")
+DIMENSION_COLUMNS = ", ".join(DIMENSIONS)
 
 # The figures of a tally, as aggregates over `clicks` and as columns of `click_sums`.
 FIGURES = f"""sum(kind = '{PERSON}'), sum(is_unique), sum(kind = '{BOT}'), sum(kind = '{PREVIEW}'),

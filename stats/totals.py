@@ -16,7 +16,7 @@ from shorturls.queries import listing as listing_queries
 from shorturls.queries import short_urls
 from stats import rollups
 from stats.queries import clicks as click_queries
-from stats.queries import sums, totals
+from stats.queries import sums
 from stats.queries.spans import QUARTER
 from stats.tallies import Tally
 
@@ -69,7 +69,13 @@ def clicks(
     scope = short_url.id if short_url else click_queries.user_scope(owner_id)
     rollups.flush([scope])
     end = until + 1  # The whole of its second.
-    return db.slow(totals.clicks, scope, since, end, window, people_only)
+    selection = click_queries.Selection([scope])
+
+    def read() -> tuple[list[Click], int]:
+        found = click_queries.newest(selection, since, end, window, people_only)
+        return [it.click for it in found], click_queries.count(selection, since, end, people_only)
+
+    return db.slow(read)
 
 
 def _of_ids(user: User, ids: Iterable[int]) -> dict[int, Tally]:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import db
-from models import Click, Window
+from models import PERSON, Click, Window
 from shorturls.queries.clicks import COLUMNS
 from stats.queries.tag_sums import Tag
 
@@ -26,13 +26,15 @@ class Selection:
     def params(self) -> dict[str, Any]:
         return {"scopes": db.array(self.scopes), "campaign": self.utm_campaign}
 
-    @property
-    def condition(self) -> str:
+    def condition(self, people_only: bool = False) -> str:
         """For a row of `click_index i`. One scope's rows are in order already."""
         among = "=" if len(self.scopes) == 1 else "IN"
-        scopes = f"i.scope {among} (SELECT value FROM json_each(:scopes))"
-        campaign = "(SELECT utm_campaign FROM clicks WHERE id = click_id) = :campaign"
-        return scopes if self.utm_campaign is None else f"{scopes} AND {campaign}"
+        sql = f"i.scope {among} (SELECT value FROM json_each(:scopes))"
+        if self.utm_campaign is not None:
+            sql += " AND (SELECT utm_campaign FROM clicks WHERE id = click_id) = :campaign"
+        if people_only:
+            sql += f" AND (SELECT kind FROM clicks WHERE id = click_id) = '{PERSON}'"
+        return sql
 
 
 class Listed(NamedTuple):
@@ -42,6 +44,8 @@ class Listed(NamedTuple):
     click: Click
 
 
+# The rows `c` of the clicks whose ids are in the parameter :ids.
+BY_IDS = "json_each(:ids) j CROSS JOIN clicks c ON c.id = j.value"
 _IN_PERIOD = "i.at >= :start AND i.at < :end"
 _LISTED = f"""
     SELECT c.id, s.code, s.domain, {COLUMNS.replace(" at,", " c.at,")} FROM chosen
@@ -60,8 +64,9 @@ def claim_posted(short_url_id: int, ids: Sequence[str]) -> set[str]:
     return set(db.column(sql, [short_url_id, db.array(ids)]))
 
 
-def count(selection: Selection, start: float, end: float) -> int:
-    sql = f"SELECT count(*) FROM click_index i WHERE {selection.condition} AND {_IN_PERIOD}"
+def count(selection: Selection, start: float, end: float, people_only: bool = False) -> int:
+    chosen = selection.condition(people_only)
+    sql = f"SELECT count(*) FROM click_index i WHERE {chosen} AND {_IN_PERIOD}"
     return int(db.value(sql, selection.params | {"start": start, "end": end}))
 
 
@@ -71,9 +76,11 @@ def imported(user_id: int) -> int:
     return int(db.value(sql, [user_id]))
 
 
-def newest(selection: Selection, start: float, end: float, window: Window) -> list[Listed]:
+def newest(
+    selection: Selection, start: float, end: float, window: Window, people_only: bool = False
+) -> list[Listed]:
     return _list(
-        f"""{selection.condition} AND {_IN_PERIOD}
+        f"""{selection.condition(people_only)} AND {_IN_PERIOD}
         ORDER BY at DESC, click_id DESC LIMIT :limit OFFSET :offset""",
         "DESC",
         selection.params | {"start": start, "end": end} | asdict(window),
@@ -85,7 +92,7 @@ def following(
 ) -> list[Listed]:
     """The next clicks after a time and id, oldest first."""
     return _list(
-        f"""{selection.condition} AND (at, click_id) > (:at, :id) AND at < :end
+        f"""{selection.condition()} AND (at, click_id) > (:at, :id) AND at < :end
         ORDER BY at, click_id LIMIT :limit""",
         "ASC",
         selection.params | {"at": after[0], "id": after[1], "end": end, "limit": limit},

@@ -4,13 +4,13 @@ import db
 from models import PERSON, SCANNER
 from shorturls.queries import clicks
 from stats.queries import sums
+from stats.queries.clicks import BY_IDS
 
 PER_STEP = 200
 SEARCHED_FOR_LAST = 1000  # The latest clicks, among which a person's last one is looked for.
 
-_CHOSEN = "json_each(:ids) j CROSS JOIN clicks c ON c.id = j.value"
 _SUMMED = f"""
-    SELECT k.scope, c.id AS click_id FROM {_CHOSEN}
+    SELECT k.scope, c.id AS click_id FROM {BY_IDS}
     CROSS JOIN click_scopes own ON own.scope = c.short_url_id
     CROSS JOIN click_scopes k ON k.scope IN (own.scope, own.parent) WHERE c.at <= k.summed_to
 """
@@ -62,7 +62,7 @@ def _lower_totals(chosen: db.Params) -> list[int]:
                     SELECT click_id FROM click_index WHERE scope = link
                     ORDER BY at DESC LIMIT {SEARCHED_FOR_LAST})),
                 iif(clicks > lost, last_click_at, NULL))
-        FROM (SELECT short_url_id AS link, count(*) AS lost FROM {_CHOSEN} GROUP BY 1)
+        FROM (SELECT short_url_id AS link, count(*) AS lost FROM {BY_IDS} GROUP BY 1)
         WHERE id = link RETURNING user_id""",
         chosen,
     )

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Sequence
 
 import db
 from stats.queries import sums
+from stats.queries.clicks import BY_IDS
 
 MAX_UNSUMMED = 250  # Once a scope has more unsummed clicks, they are summed.
 
-_CHOSEN = "json_each(:ids) j CROSS JOIN clicks c ON c.id = j.value"
 # Each chosen click twice: with its short URL's scope and with its user's.
 _BOTH_SCOPES = f"""
-    {_CHOSEN} CROSS JOIN click_scopes own ON own.scope = c.short_url_id
+    {BY_IDS} CROSS JOIN click_scopes own ON own.scope = c.short_url_id
     CROSS JOIN (SELECT 0 AS up UNION ALL SELECT 1)
     CROSS JOIN click_scopes k ON k.scope = iif(up, own.parent, own.scope)
 """
@@ -84,7 +84,7 @@ def _copy(ids: Sequence[int]) -> None:
     """`late` is true if a click's time is summed already, and NULL if it has no scope yet."""
     db.run(
         f"""INSERT INTO new_clicks SELECT short_url_id, at, c.id, at <= summed_to
-        FROM {_CHOSEN} LEFT JOIN click_scopes ON scope = short_url_id""",
+        FROM {BY_IDS} LEFT JOIN click_scopes ON scope = short_url_id""",
         {"ids": db.array(ids)},
     )
 
@@ -92,7 +92,7 @@ def _copy(ids: Sequence[int]) -> None:
 def _create_scopes(ids: Sequence[int]) -> None:
     """Make the scopes of these clicks, or delete the clicks if their short URL is gone."""
     chosen = {"ids": db.array(ids)}
-    owned = f"{_CHOSEN} CROSS JOIN short_urls s ON s.id = short_url_id"
+    owned = f"{BY_IDS} CROSS JOIN short_urls s ON s.id = short_url_id"
     db.run(
         f"""INSERT OR IGNORE INTO click_scopes (scope, parent)
         SELECT s.id, -user_id FROM {owned} UNION SELECT -user_id, NULL FROM {owned}""",

@@ -9,18 +9,16 @@ from models import PERSON
 from stats.queries import clicks, rollups, sums, tag_sums
 from stats.queries.clicks import Selection
 from stats.queries.spans import QUARTER
-from stats.tallies import DIMENSIONS, FIGURES, Tally
+from stats.tallies import DIMENSION_COLUMNS, FIGURES, Tally
 
 FEW_CLICKS = 5000  # So many are quicker to count one by one than by short URL.
 SCOPES_PER_QUERY = 250
 
-_DIMENSIONS = ", ".join(DIMENSIONS)
-
 
 def total(selection: Selection, start: float, end: float) -> Tally:
     if selection.utm_campaign is not None:
-        columns = f"{FIGURES}, {_DIMENSIONS}"
-        return sums.add_up((), _grouped(selection, start, end, columns, _DIMENSIONS))
+        columns = f"{FIGURES}, {DIMENSION_COLUMNS}"
+        return sums.add_up((), _grouped(selection, start, end, columns, DIMENSION_COLUMNS))
     parts = (
         tag_sums.parts(selection.tag, start, end)
         if selection.tag

@@ -11,7 +11,7 @@ from typing import Any
 
 import db
 from stats.queries.spans import IN_RUN, QUARTER, WITH_RUNS, runs
-from stats.tallies import COLUMNS, DIMENSIONS, FIGURES, Tally
+from stats.tallies import COLUMNS, DIMENSION_COLUMNS, FIGURES, Tally
 
 SPANS = (1, 8, 96, 8 * 96, 64 * 96)
 
@@ -20,7 +20,6 @@ SPANS = (1, 8, 96, 8 * 96, 64 * 96)
 MERGE_ALWAYS_SIZE = 100
 MERGE_MAX_SIZE = 20_000
 
-_DIMENSIONS = ", ".join(DIMENSIONS)
 _PART = ", ".join((*COLUMNS, "dimensions"))
 _SUMS = ", ".join(f"sum({column})" for column in COLUMNS)
 _CHOSEN = "json_each(:scopes) j CROSS JOIN click_scopes k ON k.scope = j.value"
@@ -55,8 +54,8 @@ def parts(scopes: Sequence[int], start: float, end: float) -> list[db.Row]:
 
 
 def unsummed(scopes: Sequence[int], start: float, end: float) -> list[db.Row]:
-    sql = f"""{WITH_RUNS} SELECT {FIGURES}, {_DIMENSIONS}
-        FROM {_CHOSEN} CROSS JOIN {_WAITING} GROUP BY {_DIMENSIONS}"""
+    sql = f"""{WITH_RUNS} SELECT {FIGURES}, {DIMENSION_COLUMNS}
+        FROM {_CHOSEN} CROSS JOIN {_WAITING} GROUP BY {DIMENSION_COLUMNS}"""
     return db.rows(sql, {"scopes": db.array(scopes), "runs": runs((start, end), SPANS[:1])})
 
 
@@ -111,8 +110,8 @@ def add_clicks(chosen: str, params: db.Params, *, negated: bool = False) -> None
     They are taken out by adding negative counts, which is as cheap as adding any others.
     """
     sql = f"""
-        SELECT scope, CAST(at / {QUARTER} AS INTEGER), {FIGURES}, {_DIMENSIONS}
-        FROM ({chosen}) CROSS JOIN clicks ON id = click_id GROUP BY 1, 2, {_DIMENSIONS}
+        SELECT scope, CAST(at / {QUARTER} AS INTEGER), {FIGURES}, {DIMENSION_COLUMNS}
+        FROM ({chosen}) CROSS JOIN clicks ON id = click_id GROUP BY 1, 2, {DIMENSION_COLUMNS}
     """
     tallies: defaultdict[tuple[int, int], Tally] = defaultdict(Tally)
     for row in db.rows(sql, params):

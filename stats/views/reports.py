@@ -4,10 +4,10 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from accounts import auth
-from shorturls import geoip
 from shorturls import service as short_url_service
 from stats import report_links, service
 from stats.schemas import NewReportSchema
+from stats.views.statistics import location_context
 from web import days, forms, navigation, rates, security
 
 PAGE_SIZE = 25
@@ -64,8 +64,6 @@ def shared(token: str) -> ResponseReturnValue:
         period=period,
         report=report,
         is_shared=True,
-        countries=geoip.country_names(),
-        exact_places=geoip.is_exact(),
-        credits_dbip=geoip.uses_dbip(),
+        **location_context(),
     )
     return page, {"X-Robots-Tag": "noindex", "Referrer-Policy": "no-referrer"}

@@ -45,9 +45,7 @@ def page(short_url_id: int | None = None, part: str = "page") -> str:
         latest=service.latest(subject, period, LATEST),
         hosts=domains.in_use(subject.user),
         weeks=service.sparklines([one.id for one, _ in report.top], period.zone),
-        countries=geoip.country_names(),
-        exact_places=geoip.is_exact(),
-        credits_dbip=geoip.uses_dbip(),
+        **location_context(),
     )
 
 
@@ -68,6 +66,15 @@ def summary(short_url_id: int) -> str:
 def reset_one(short_url_id: int) -> ResponseReturnValue:
     reset.reset(auth.user(), short_url_id)
     return navigation.back("The statistics are reset.", f"/app/short-urls/{short_url_id}")
+
+
+def location_context() -> dict[str, Any]:
+    """What the templates need to name countries, and to credit the source of the data."""
+    return {
+        "countries": geoip.country_names(),
+        "exact_places": geoip.is_exact(),
+        "credits_dbip": geoip.uses_dbip(),
+    }
 
 
 def _recent_clicks(short_url: ShortUrl) -> dict[str, Any]:
