@@ -88,7 +88,7 @@ def send_test(user: User, monitor: Monitor | None, origin: str) -> dict[Channel,
         alert = replace(alert, url=monitor.url, title=monitor.title)
         alert = replace(alert, path=f"/app/monitors/{monitor.id}")
     failures = {channel: delivery.send(alert, channel, channels, user, now) for channel in chosen}
-    _hasten(user, [(channel, to) for channel, to in chosen.items() if not failures[channel]])
+    _bring_forward(user, [(channel, to) for channel, to in chosen.items() if not failures[channel]])
     return {channel: str(failure) if failure else None for channel, failure in failures.items()}
 
 
@@ -96,12 +96,12 @@ def set_watch_channels(user: User, origin: str, **wanted: Any) -> None:
     quotas.require(user, "monitor")
     values = allowed_channels(user, wanted)
     alerts.change_settings(permissions.owner_id(user, CHANGE), origin=origin.rstrip("/"), **values)
-    _hasten(user, watch_channels(user).receivers.items())
+    _bring_forward(user, watch_channels(user).receivers.items())
 
 
-def _hasten(user: User, receivers: Iterable[tuple[Channel, str]]) -> None:
+def _bring_forward(user: User, receivers: Iterable[tuple[Channel, str]]) -> None:
     owner_id = permissions.owner_id(user, CHANGE)
-    deliveries.hasten(owner_id, receivers, time.time())
+    deliveries.bring_forward(owner_id, receivers, time.time())
     dispatcher.wake()
     events.publish(owner_id, "channels")
 

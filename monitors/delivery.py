@@ -41,7 +41,7 @@ def raise_alert(about: Monitor | AlertSubject, alert: NewAlert, now: float | Non
 def _follow_subject(subject: AlertSubject) -> None:
     alerts.save_subject(subject)
     if subject.channels:
-        deliveries.hasten(subject.user_id, subject.channels.receivers.items(), time.time())
+        deliveries.bring_forward(subject.user_id, subject.channels.receivers.items(), time.time())
         dispatcher.wake()
     events.publish(subject.user_id, "alerts")
 

@@ -1,12 +1,9 @@
-"""Creating, changing, reading and running monitors, and trying a selector on a page."""
+"""Creating, changing, reading and running monitors, and the watches of short URLs."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
-
-import gevent
-from cachetools import TTLCache
 
 import db
 import urls
@@ -23,7 +20,6 @@ from models import (
     Entry,
     MonitorState,
     Refusal,
-    Render,
     RuleKind,
     ShortUrl,
     Status,
@@ -31,12 +27,10 @@ from models import (
     Window,
     iso,
 )
-from monitors import alerts, checks, rules, runs, watches
+from monitors import alerts, rules, runs, watches
 from monitors.queries import deliveries, history, monitors
-from monitors.reading import Content
-from monitors.records import Monitor, Offer, Rule
-from monitors.selectors import Selection
-from runtime import cpu, dispatcher, events, memory_budget
+from monitors.records import Monitor, Rule
+from runtime import dispatcher, events
 from stats import rollups
 from web import spreadsheet
 
@@ -44,12 +38,6 @@ DEFAULT_RULES = (Rule(RuleKind.DOWN),)
 
 CSV_HEADER = ("selector", "first_seen", "last_seen", "runs", "text", "number")
 _CSV_CHUNK = 500
-
-PAGE_CACHE_SECONDS = 30
-PAGE_CACHE_SIZE = 4
-
-# A selector is tried as it is typed, and the page should not be fetched for every letter.
-_pages: TTLCache[tuple[int, str], Content] = TTLCache(PAGE_CACHE_SIZE, PAGE_CACHE_SECONDS)
 
 
 def get(user: User, monitor_id: int, action: Action = READ) -> Monitor:
@@ -98,7 +86,7 @@ def ignored_links(monitor: Monitor) -> set[str]:
 
 
 def is_one_time(user: User, url: str) -> bool:
-    entry = _find_entry(user, url)
+    entry = find_entry(user, url)
     return entry is not None and entry.one_time
 
 
@@ -134,7 +122,7 @@ def change(user: User, monitor_id: int, origin: str, **wanted: Any) -> Monitor:
                 values |= {"state": state, "note": note}
         changed = _store(user, monitor_id, origin, values)
         if not values.keys().isdisjoint(("webhook_url", "apprise_url")):
-            deliveries.hasten(monitor.user_id, changed.channels.receivers.items(), now)
+            deliveries.bring_forward(monitor.user_id, changed.channels.receivers.items(), now)
         events.publish(monitor.user_id, "channels")
         return changed
 
@@ -222,7 +210,7 @@ def _request_run(user: User, monitor: Monitor) -> None:
 
 def _entry_for(user: User, url: str) -> int:
     """Return the id of the URL's entry. A new entry's preview is queued as batch work."""
-    entry = _find_entry(user, url)
+    entry = find_entry(user, url)
     one_time = entry is not None and entry.one_time
     if entry is None or entry.deleted_at:
         entry = entry_service.save(user, url)
@@ -241,7 +229,7 @@ def allowed(user: User, wanted: Mapping[str, Any]) -> dict[str, Any]:
     return alerts.allowed_channels(user, wanted)
 
 
-def _find_entry(user: User, url: str) -> Entry | None:
+def find_entry(user: User, url: str) -> Entry | None:
     entry_id = entries.id_of(permissions.owner_id(user, READ), url)
     return entry_service.get(user, entry_id) if entry_id else None
 
@@ -266,38 +254,3 @@ def _csv_rows(monitor_id: int) -> Iterator[tuple[str, str, str, int, str | None,
         for _, value in found:
             times = iso(value.first_at), iso(value.last_at)
             yield value.source, *times, value.runs, value.text, value.number
-
-
-def pick(
-    user: User, typed_url: str, wanted: Rule | str, before_fetch: Callable[[], None]
-) -> tuple[Rule, Selection]:
-    """Return what a rule reads now. Given text that the page shows, propose the rule too."""
-    content = _content(user, typed_url, before_fetch)
-    rule = cpu.run(content.propose, wanted) if isinstance(wanted, str) else wanted
-    return rule, cpu.run(content.read, rule)
-
-
-def offers(user: User, typed_url: str, before_fetch: Callable[[], None]) -> dict[Offer, Selection]:
-    """Return the price and availability that a page's structured data states now."""
-    content = _content(user, typed_url, before_fetch)
-    return cpu.run(lambda: content.offers)
-
-
-def _content(user: User, typed_url: str, before_fetch: Callable[[], None]) -> Content:
-    """Return a page's content. `before_fetch` is called unless it is cached."""
-    quotas.require(user, "monitor")
-    key = (user.id, urls.accept(typed_url))
-    if (content := _pages.get(key)) is None:
-        before_fetch()
-        content = _pages[key] = _fetch(user, key[1])
-        gevent.spawn_later(PAGE_CACHE_SECONDS + 1, _pages.expire)  # Frees the tree when idle.
-    return content
-
-
-def _fetch(user: User, url: str) -> Content:
-    with memory_budget.reservation() as reserve:
-        judgement, loaded = checks.load(url, checks.PageClient(reserve), content=True)
-    if loaded is None:
-        raise Refusal(judgement.code, f"The page cannot be read. {rules.describe(judgement)}")
-    entry = _find_entry(user, url)
-    return Content(checks.run_script(loaded, entry.render if entry else Render.AUTO, user))

@@ -6,7 +6,7 @@ import db
 from accounts import quotas
 from models import MINUTE, Link, LinkKind, NewAlert, Verdict
 from probe import client
-from probe.audit import again
+from probe.audit import recheck
 from runtime import alerting, events
 from sites import reports
 from sites.queries import problems, sites
@@ -18,7 +18,7 @@ _LISTED = 5
 
 
 def announce(audit_id: int) -> None:
-    """Alert on a finished audit's errors, except those that may pass. Never yields."""
+    """Alert on a finished audit's errors, except the transient ones. Never yields."""
     if not (loaded := _load(audit_id)):
         return
     site, audit = loaded
@@ -46,7 +46,7 @@ def announce_failure(audit_id: int) -> None:
 
 
 def confirm(audit_id: int) -> None:
-    """Check again the outside links that failed for a passing cause, and drop those that work.
+    """Check again the outside links that had a transient failure, and drop those that work.
 
     If this audit has had its alert, those that still fail are in the next one's.
     """
@@ -56,7 +56,7 @@ def confirm(audit_id: int) -> None:
     waiting = problems.by_ids(problems.unannounced(audit_id, confirmed=False))
     links = [Link(it.url, "", LinkKind(it.link_kind or "anchor"), False) for it in waiting]
     quotas.take(site.user_id, "link_checks", len(links))
-    judged = again.judge(client.shared(), site.options(renders=0), links)
+    judged = recheck.judge(client.shared(), site.options(renders=0), links)
     with db.transaction():
         for problem in waiting:
             if judged[problem.url].verdict is Verdict.BROKEN:

@@ -10,10 +10,10 @@ import urls
 from accounts import permissions, quotas
 from accounts.permissions import CHANGE, MANAGE, READ, Action
 from models import FetchError, Link, LinkKind, NotFound, Picture, Refusal, Render, User, Window
-from monitors import alerts as channels
+from monitors import alerts
 from probe import client
-from probe.audit import again, places
-from probe.audit.again import Outcome as Outcome
+from probe.audit import places, recheck
+from probe.audit.recheck import Outcome as Outcome
 from probe.audit.records import scope_of
 from probe.judgement import Judgement
 from runtime import alerting, cpu, events
@@ -194,13 +194,13 @@ def check_again(user: User, site_id: int, problem_id: int) -> Outcome:
     if found.state == State.FIXED:
         return Outcome.FIXED
     where = dict.fromkeys(place[0] for place in places.each_place(found.packed))
-    some = list(islice(where, again.MAX_PAGES + 1))
+    some = list(islice(where, recheck.MAX_PAGES + 1))
     names: dict[Any, str] = pages.addresses(found.audit_id, (n for n in some if type(n) is int))
     quotas.reserve(user, "link_checks", len(some))
     link = Link(found.url, "", LinkKind(found.link_kind), False) if found.link_kind else None
     addresses = [names.get(page, str(page)) for page in some]
     options, name = audits.options_of(site), (found.kind, found.cause)
-    outcome = again.check(client.shared(), options, name, link, addresses)
+    outcome = recheck.check(client.shared(), options, name, link, addresses)
     if outcome is Outcome.FIXED:
         problems.mark_fixed(found.id)
         problems.recount(found.audit_id)
@@ -269,8 +269,8 @@ def _allowed(user: User, origin: str, wanted: dict[str, Any]) -> dict[str, Any]:
         quotas.require_interval(user, wanted["every"])
     if wanted.get("render") == Render.ALWAYS:
         quotas.require(user, "render")
-    channels.save_origin(user, origin)
-    return channels.allowed_channels(user, wanted)
+    alerts.save_origin(user, origin)
+    return alerts.allowed_channels(user, wanted)
 
 
 def _hide_again(site: Site, names: list[tuple[str, str | None]], also: int | None = None) -> None:

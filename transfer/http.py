@@ -14,7 +14,7 @@ from accounts import auth
 from entries.queries.history import Filter
 from models import Refusal
 from runtime import chunks
-from transfer import files, service
+from transfer import exports, files
 from transfer.archive import exporter
 from transfer.archive import file as archive_file
 from web import addresses
@@ -83,5 +83,5 @@ def download(format: str, wanted: Filter, ids: Sequence[int] | None) -> Response
         return Response(exporter.export(auth.user()), 200, headers, "application/gzip")
     if format not in CONTENT_TYPES:
         raise Refusal("invalid_input", "The format must be archive, csv, json or html.")
-    pieces = service.export(auth.user(), wanted, ids, format, addresses.base_url())
+    pieces = exports.stream(auth.user(), wanted, ids, format, addresses.base_url())
     return attachment(f"linkloupe-{date.today()}", pieces, format)

@@ -91,11 +91,11 @@ class Planner:
             return True
 
         entry = item.entry
-        room = tags.MAX_COUNT - self._added_tags[entry_id]
-        room -= sum(field == "tag" for field, _ in stored.present)
+        free = tags.MAX_COUNT - self._added_tags[entry_id]
+        free -= sum(field == "tag" for field, _ in stored.present)
         new_tags = [tag for tag in entry.tags if is_new("tag", tag.casefold())]
-        if len(new_tags) > room:
-            item.notices[rows.TOO_MANY_TAGS], new_tags = "", new_tags[: max(room, 0)]
+        if len(new_tags) > free:
+            item.notices[rows.TOO_MANY_TAGS], new_tags = "", new_tags[: max(free, 0)]
         if new_tags:
             self._added_tags[entry_id] += len(new_tags)
         title, description = (

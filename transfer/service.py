@@ -1,4 +1,4 @@
-"""Importing and exporting entries with their short URLs, a chunk at a time.
+"""Importing entries with their short URLs, a chunk at a time.
 
 An import reads the whole file, validates each row and checks the quotas before it writes.
 Between these steps the rows are kept in temporary files.
@@ -9,18 +9,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import chain
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, NamedTuple, TypeVar
 
 import db
 from accounts import permissions, quotas
-from accounts.permissions import CHANGE, READ
-from entries.queries import entries, history, images, search
-from models import Card, Entry, Refusal, User
+from accounts.permissions import CHANGE
+from entries.queries import entries, search
+from models import Entry, Refusal, User
 from runtime import chunks, cpu, events
 from shorturls import cards, changes, codes
 from shorturls import service as short_url_service
-from shorturls.queries import cards as card_queries
 from shorturls.queries import short_urls
 from transfer import files
 from transfer.archive import importer
@@ -29,7 +27,7 @@ from transfer.files import Options
 from transfer.import_plan import Planned, Planner, date_order
 from transfer.queries import imports as queries
 from transfer.report import Report
-from transfer.rows import Item, NumberedCells
+from transfer.rows import NumberedCells
 from transfer.spool import Spool, spool
 from transfer.values import DateOrder
 
@@ -37,7 +35,6 @@ T = TypeVar("T")
 
 
 IMPORT_CHUNK = 100
-EXPORT_CHUNK = 200
 
 
 class Progress(NamedTuple):
@@ -155,46 +152,3 @@ def _dated(entry: Entry, default: float) -> Entry:
     return (
         entry if submitted_at == entry.submitted_at else replace(entry, submitted_at=submitted_at)
     )
-
-
-def export(
-    user: User, wanted: history.Filter, ids: Sequence[int] | None, format: str, base_url: str
-) -> Iterator[str]:
-    """Stream the entries with these ids, or else those that match the filter."""
-    owner_id = permissions.owner_id(user, READ)
-    chosen = history.all_ids(owner_id, wanted) if ids is None else history.owned(owner_id, ids)
-    if format == "json":
-        if ids is None and wanted == history.Filter():
-            # A deleted entry's short URLs still work, and must not be lost in a move.
-            chosen.extend(queries.deleted_with_short_urls(owner_id))
-        chosen.reverse()  # So that an import adds them in the order in which they came.
-    as_json = format == "json"
-    with_hashes = as_json and permissions.may_change(user)
-    parts = (
-        _items(owner_id, it, with_cards=as_json, with_hashes=with_hashes)
-        for it in chunks.of(chosen, EXPORT_CHUNK)
-    )
-    return files.write(chain.from_iterable(parts), format, base_url)
-
-
-def _items(
-    owner_id: int, ids: Sequence[int], *, with_cards: bool, with_hashes: bool
-) -> Iterator[Item]:
-    by_entry = short_urls.of_entries(ids)
-    edits = (
-        card_queries.edits(it.id for group in by_entry.values() for it in group)
-        if with_cards
-        else {}
-    )
-    for entry in entries.by_ids(owner_id, ids):
-        own = by_entry.get(entry.id, [])
-        if not with_hashes:  # The file then says only that there is a password.
-            own = [replace(it, password_hash="") if it.password_hash else it for it in own]
-        yield Item(
-            entry, own, {it.label: _with_image(edits[it.id]) for it in own if it.id in edits}
-        )
-
-
-def _with_image(card: Card) -> dict[str, Any]:
-    image = images.read(card.image_name) if card.image_name else None
-    return {"title": card.title, "description": card.description, "image": image and image[1]}

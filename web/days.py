@@ -11,7 +11,7 @@ from flask import request
 
 from models import HOUR, Refusal
 
-DAY = timedelta(days=1)
+ONE_DAY = timedelta(days=1)
 EARLIEST, LATEST = date(1970, 1, 1), date(9998, 12, 31)
 DEFAULT_DAYS = 30
 MAX_DAYS = 40_000
@@ -55,7 +55,7 @@ class Days:
 
     @cached_property
     def dates(self) -> list[date]:
-        return [self.first + DAY * number for number in range(len(self))]
+        return [self.first + ONE_DAY * number for number in range(len(self))]
 
     @cached_property
     def edges(self) -> list[float]:
@@ -68,13 +68,13 @@ class Days:
 
     @property
     def end(self) -> float:
-        return midnight(self.last + DAY, self.zone)
+        return midnight(self.last + ONE_DAY, self.zone)
 
     @property
     def previous(self) -> "Days | None":
         """As many days just before these, unless they would begin too early."""
-        first = self.first - DAY * len(self)
-        return Days(first, self.first - DAY, self.zone) if first >= EARLIEST else None
+        first = self.first - ONE_DAY * len(self)
+        return Days(first, self.first - ONE_DAY, self.zone) if first >= EARLIEST else None
 
     @cached_property
     def steps(self) -> Steps:
@@ -115,7 +115,7 @@ def today(tz: ZoneInfo) -> date:
 def latest(count: int, tz: ZoneInfo, last: date | None = None) -> Days:
     """A range of `count` days that ends with `last` or today."""
     last = last or today(tz)
-    return Days(max(last, EARLIEST + DAY * (count - 1)) - DAY * (count - 1), last, tz)
+    return Days(max(last, EARLIEST + ONE_DAY * (count - 1)) - ONE_DAY * (count - 1), last, tz)
 
 
 def between(first: date | None, last: date | None, tz: ZoneInfo, count: int = DEFAULT_DAYS) -> Days:

@@ -8,7 +8,7 @@ from marshmallow import Schema, fields, validate
 from accounts import auth, limits
 from accounts.permissions import CHANGE
 from models import MonitorState, Refusal
-from monitors import alerts, service
+from monitors import alerts, picker, service
 from monitors.records import Monitor, Offer
 from monitors.schemas import (
     MAX_VALUE_LENGTH,
@@ -174,7 +174,7 @@ def pick(body: dict[str, Any]) -> Any:
     if "text" in body and len(body) > 2:
         raise Refusal("rule_invalid", "Give `text` or a selector, not both.")
     wanted = body.get("text") or source_rule(body)
-    rule, found = service.pick(auth.user(), body["url"], wanted, limits.count_submission)
+    rule, found = picker.pick(auth.user(), body["url"], wanted, limits.count_submission)
     return rule.as_json() | {
         "matches": found.matches,
         "excerpt": found.excerpt,
@@ -187,5 +187,5 @@ def pick(body: dict[str, Any]) -> Any:
 @blueprint.response(200, OffersSchema)
 def offers(body: dict[str, Any]) -> Any:
     """See the price and availability in a page's structured data"""
-    found = service.offers(auth.user(), body["url"], limits.count_submission)
+    found = picker.offers(auth.user(), body["url"], limits.count_submission)
     return {offer.value: found.get(offer) for offer in Offer}

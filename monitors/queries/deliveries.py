@@ -114,7 +114,7 @@ def postpone_queue(
     )
 
 
-def hasten(user_id: int, receivers: Iterable[tuple[Channel, str]], now: float) -> None:
+def bring_forward(user_id: int, receivers: Iterable[tuple[Channel, str]], now: float) -> None:
     """Bring forward what waits for these channels and addresses."""
     db.run(
         f"""{_PENDING} UPDATE deliveries SET due_at = :now WHERE id IN (

@@ -13,7 +13,7 @@ from flask import request
 import urls
 from accounts import auth, limits
 from models import Refusal, RuleKind
-from monitors import prices, schemas, service
+from monitors import picker, prices, schemas, service
 from monitors.offers import IN_STOCK
 from monitors.records import Offer, Rule, RuleTest
 from monitors.selectors import Selection
@@ -75,7 +75,7 @@ def offers() -> dict[Offer, Selection]:
         return (
             {}
             if service.is_one_time(user, url)
-            else service.offers(user, url, limits.count_submission)
+            else picker.offers(user, url, limits.count_submission)
         )
     except Refusal:
         return {}
@@ -116,7 +116,7 @@ def _source(row: Row) -> dict[str, Any]:
 
 
 def _pick(wanted: Rule | str) -> tuple[Rule, Selection]:
-    return service.pick(auth.user(), request.form.get("url", ""), wanted, limits.count_submission)
+    return picker.pick(auth.user(), request.form.get("url", ""), wanted, limits.count_submission)
 
 
 def _typed(value: str | float | None) -> str:
