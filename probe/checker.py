@@ -17,7 +17,7 @@ from cachetools import cachedmethod
 import settings
 import urls
 from models import FetchError, LinkKind, Verdict
-from probe import addresses, hosts, loader, verdicts
+from probe import addresses, hosts, loader, stylesheets, verdicts
 from probe.anchor_check import AnchorCheck
 from probe.client import ANY, HTML, IMAGE, Client
 from probe.fragments import Anchors
@@ -38,7 +38,7 @@ _RETRY_DELAYS = (0.5, 2.5)
 _RATE_LIMITED_TRIES = 4
 _ACCEPT = {
     LinkKind.IMAGE: IMAGE,
-    LinkKind.STYLESHEET: "text/css,*/*;q=0.1",
+    LinkKind.STYLESHEET: stylesheets.ACCEPT,
     LinkKind.SCRIPT: ANY,
     LinkKind.MEDIA: ANY,
     LinkKind.FONT: ANY,

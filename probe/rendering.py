@@ -1,6 +1,5 @@
 """Whether a page needs the browser, and what is kept of the result."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from copy import deepcopy
@@ -12,6 +11,7 @@ import parsing
 import urls
 from extract import preview
 from extract.images import declared
+from extract.links import SCRIPT_TYPE
 from extract.sources import Sources
 from extract.text import text_of
 from models import Render, Status
@@ -27,7 +27,6 @@ CUT_SHORT = "The page was still loading when the wait for it ended, so its card 
 
 # Characters of text: in what counts as empty, in a sparse page, and in a shell's menus and footer.
 _EMPTY_TEXT, _SPARSE_TEXT, _FRAME_TEXT = 50, 300, 1000
-_SCRIPT_TYPE = re.compile(r"\s*+(?:$|module|\w+/(?:x-)?(?:java|ecma)script)", re.IGNORECASE)
 _MOUNT_IDS = frozenset({"app", "root", "__next", "__nuxt", "___gatsby"})
 # A CSS selector would walk the tree once for each mount point, and cost more than parsing it.
 _IDS: Any = etree.XPath("/descendant::*/@id")
@@ -119,7 +118,7 @@ def sanitise(html: str, resolve: Callable[[str], str | None] = str) -> str:
 def is_script_built(document: Document) -> bool:
     """Whether the page has script, and signs that this makes its content."""
     if not any(
-        _SCRIPT_TYPE.match(script.get("type", "")) for script in document.root.iter("script")
+        SCRIPT_TYPE.match(script.get("type", "")) for script in document.root.iter("script")
     ):
         return False
     if _has_less_text(document.root.find("body"), _SPARSE_TEXT):

@@ -5,11 +5,11 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from models import Link, Refusal, Verdict
+from models import DAY, Link, Refusal, Verdict
 from probe.judgement import OK, Judgement
 from probe.results import Results
 
-FRESH_SECONDS = 24 * 3600
+FRESH_SECONDS = DAY
 
 _KEY = "linkloupe_cache"
 _KEPT = ("http_status", "final_url", "redirects", "permanent")
