@@ -57,6 +57,13 @@ def visit(app):
     return ask
 
 
+def test_the_picture_of_a_card_names_the_domain_of_its_short_url(web, sales):
+    for host in sales:
+        short_url = short_urls.by_code("sale", host or "")
+        page = PyQuery(web.get(f"/app/short-urls/{short_url.id}").text)
+        assert page(".unfurled figcaption span").eq(0).text() == (host or "app.test")
+
+
 def test_one_code_leads_to_another_page_on_each_domain(sales, visit):
     assert [(it["domain"], it["short_url"]) for it in sales.values()] == [
         (None, "https://app.test/sale"),
