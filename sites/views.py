@@ -87,7 +87,7 @@ def problem(site_id: int, problem_id: int) -> str:
     return _render("problem", site, audit, problem=found, total=total, window=window)
 
 
-@blueprint.post("/<int:site_id>/problems/<int:problem_id>/<any(ignore, heed, check):action>")
+@blueprint.post("/<int:site_id>/problems/<int:problem_id>/<any(ignore, unignore, check):action>")
 def act(site_id: int, problem_id: int, action: str) -> ResponseReturnValue:
     if action == "check":
         limits.count_submission()

@@ -78,8 +78,8 @@ def ago(moment: float, precise: bool = False) -> Markup:
     return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(stamp, words)
 
 
-def number(value: float) -> str:
-    return f"{value:,}"
+def number(value: float | None) -> str:
+    return "–" if value is None else f"{value:,}"
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
