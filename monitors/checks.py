@@ -3,9 +3,7 @@
 Nothing else is fetched, so the `down` rule alone costs one request.
 """
 
-import base64
 import hashlib
-import io
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -53,11 +51,6 @@ MAX_LINKS = 5000
 # Limits on monitors' use of the browser and of link checks, to leave room for live work.
 _rendering = threading.Semaphore(1)
 _link_checks = threading.Semaphore(16)
-
-_THUMBNAIL_SIDE = 320
-_DATA_URL_PREFIX = "data:image/webp;base64,"
-_COMPARED_SIZE = (64, 64)
-_MAX_ENCODING_NOISE = 24  # Of 255. Encoding a picture again moves no part of it by as much.
 
 
 @dataclass(frozen=True, slots=True)
@@ -255,7 +248,8 @@ def _check_links(monitor: Monitor, page_url: str, found: list[Link]) -> LinkResu
 
 def _check_image(url: str, page_url: str, known: ImageState | None) -> tuple[ImageState, bool]:
     """Return the image and whether it differs visibly. Only changed bytes are decoded."""
-    from probe import images  # Late, as it brings Pillow.
+    from monitors import thumbnails  # Late, as these bring Pillow.
+    from probe import images
 
     try:
         response = client.shared().get(
@@ -273,31 +267,6 @@ def _check_image(url: str, page_url: str, known: ImageState | None) -> tuple[Ima
     if known and known.digest == digest:
         return replace(known, url=url), False
     thumbnail, different = offload(
-        response, _make_thumbnail, response, known.thumbnail if known else None
+        response, thumbnails.make, response, known.thumbnail if known else None
     )
     return ImageState(url, thumbnail is not None, digest, thumbnail), different
-
-
-def _make_thumbnail(response: Response, known: str | None) -> tuple[str | None, bool]:
-    from probe import images
-
-    purpose = images.Purpose(shortest_side=1, longest_side=_THUMBNAIL_SIDE, keeps_svg=False)
-    try:
-        data = images.convert(response.url, response.body, purpose)[0].data
-    except images.UnusableImage:
-        return None, False
-    different = known is not None and _thumbnails_differ(
-        data, base64.b64decode(known.removeprefix(_DATA_URL_PREFIX))
-    )
-    return _DATA_URL_PREFIX + base64.b64encode(data).decode(), different
-
-
-def _thumbnails_differ(*thumbnails: bytes) -> bool:
-    import PIL.Image
-    import PIL.ImageChops
-
-    one, other = (
-        PIL.Image.open(io.BytesIO(data), formats=["WEBP"]).convert("RGB").resize(_COMPARED_SIZE)
-        for data in thumbnails
-    )
-    return max(PIL.ImageChops.difference(one, other).tobytes()) > _MAX_ENCODING_NOISE
