@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any
+from urllib.parse import unquote
 
 import ada_url
 
@@ -14,6 +15,7 @@ MAX_LENGTH = 4096
 WEB_SCHEMES = ("http://", "https://")
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):", re.IGNORECASE)
+_ENCODED_LETTERS = re.compile(r"(?:%[89a-f][\da-f])+", re.IGNORECASE)
 _HOST_AND_PORT = re.compile(r"(?!(?:tel|sms|fax|javascript|data):)[^/?#:]+:\d+(?:[/?#]|$)", re.I)
 _CREDENTIALS = re.compile(r"(?!mailto:|sips?:|xmpp:)[^/?#:]+:[^/?#]*@", re.IGNORECASE)
 _WRAPPERS = {"<": ">", '"': '"', "'": "'", "“": "”", "«": "»"}
@@ -144,3 +146,14 @@ def limit_length(text: str) -> None:
             "url_too_long",
             f"The address is too long: {len(text):,} characters, and the limit is {MAX_LENGTH:,}.",
         )
+
+
+def bare(url: str) -> str:
+    """An address as people say it: in its own script, without the scheme or a lone slash."""
+    rest = _ENCODED_LETTERS.sub(_decoded, url.partition("://")[2] or url)
+    return rest.removesuffix("/") if rest.count("/") == 1 else rest
+
+
+def _decoded(run: re.Match[str]) -> str:
+    text = unquote(run[0])
+    return text if text.isprintable() and "\ufffd" not in text else run[0]

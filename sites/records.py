@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
+import urls
 from models import DAY, AlertSubject, Channels
 from probe.audit.kinds import KINDS, Rank
 from probe.audit.places import Places
 from probe.audit.records import Options
-from web.templating import bare
 
 DETAIL_DAYS = 30
 SCHEDULES = {DAY: "Daily", 7 * DAY: "Weekly", 30 * DAY: "Monthly"}
@@ -90,7 +90,7 @@ class Site:
 
     @property
     def name(self) -> str:
-        return bare(self.url)
+        return urls.bare(self.url)
 
     @property
     def home(self) -> str:

@@ -1,11 +1,10 @@
 """Filters and globals that every template can use."""
 
-import re
 import time
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlencode
+from urllib.parse import urlencode
 
 from flask import Flask, current_app, request, url_for
 from markupsafe import Markup
@@ -18,8 +17,6 @@ from web import addresses, charts, fragments
 YEAR = 365 * DAY
 UNITS = (("year", YEAR), ("month", 30 * DAY), ("day", DAY), ("hour", HOUR), ("minute", MINUTE))
 
-_ENCODED_LETTERS = re.compile(r"(?:%[89a-f][\da-f])+", re.IGNORECASE)
-
 
 def install(app: Flask) -> None:
     app.config["SEND_FILE_MAX_AGE_DEFAULT"] = YEAR
@@ -29,7 +26,7 @@ def install(app: Flask) -> None:
     # Loaded on first use, once every global that its macros call is in place.
     parts = LocalProxy(lambda: app.jinja_env.get_template("parts.html").module)
     app.jinja_env.globals.update(parts=parts, chart_layout=charts, slot=fragments.slot)
-    for formatter in (ago, number, counted, bare, urls.site):
+    for formatter in (ago, number, counted, urls.bare, urls.site):
         app.add_template_filter(formatter)
 
 
@@ -84,14 +81,3 @@ def number(value: float | None) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def bare(url: str) -> str:
-    """An address as people say it: in its own script, without the scheme or a lone slash."""
-    rest = _ENCODED_LETTERS.sub(_decoded, url.partition("://")[2] or url)
-    return rest.removesuffix("/") if rest.count("/") == 1 else rest
-
-
-def _decoded(run: re.Match[str]) -> str:
-    text = unquote(run[0])
-    return text if text.isprintable() and "\ufffd" not in text else run[0]
