@@ -4,6 +4,7 @@ Triggers keep the sums of fetches, as those must outlive the snapshots that rete
 """
 
 import json
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,11 +12,15 @@ from itertools import pairwise
 from pathlib import Path
 
 import db
+from models import DAY
 from stats.queries.spans import IN_RUN, WITH_RUNS, runs
 from stats.tallies import add_counts
 
 INSTANCE = 0  # In place of a user's id.
 SPANS = (1, 8, 96)  # As in the table dashboard_spans.
+# Beyond this, it is quicker to pass over all entries in the order of their domains than to sort
+# those of the period.
+LONG_PERIOD = 60 * DAY
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +77,8 @@ def fetches(user_id: int, edges: Sequence[float]) -> tuple[Fetches, list[Fetches
 
 def popular_domains(user_id: int, start: float, end: float, limit: int) -> dict[str, int]:
     """The domains with the most entries submitted between two times, with those counts."""
-    sql = f"SELECT domain, count(*) {_submitted(user_id)} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT :n"
+    source = _submitted(user_id, by_domain=end - start > LONG_PERIOD)
+    sql = f"SELECT domain, count(*) {source} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT :n"
     found = db.rows(sql, {"user": user_id, "start": start, "end": end, "n": limit})
     return {row[0]: row[1] for row in found}
 
@@ -81,20 +87,21 @@ def domain_series(
     user_id: int, domains: Sequence[str], edges: Sequence[float]
 ) -> dict[str, list[int]]:
     """For each domain, how many entries were submitted between each two neighbouring times."""
-    sql = f"""SELECT domain, count(*) {_submitted(user_id)}
-              AND domain IN (SELECT value FROM json_each(:domains)) GROUP BY 1"""
-    found = {domain: [0] * (len(edges) - 1) for domain in domains}
-    for step, (start, end) in enumerate(pairwise(edges) if domains else ()):
-        params = {"user": user_id, "start": start, "end": end, "domains": db.array(domains)}
-        for domain, entries in db.rows(sql, params):
-            found[domain][step] = entries
+    sql = f"SELECT json_group_array(CAST(submitted_at AS INTEGER)) {_submitted(user_id)} AND domain = :domain"
+    found = {}
+    for domain in domains:
+        params = {"user": user_id, "start": edges[0], "end": edges[-1], "domain": domain}
+        times = sorted(json.loads(db.value(sql, params)))
+        before = [bisect_left(times, edge) for edge in edges]
+        found[domain] = [later - earlier for earlier, later in pairwise(before)]
     return found
 
 
-def _submitted(user_id: int) -> str:
+def _submitted(user_id: int, *, by_domain: bool = True) -> str:
     """FROM and WHERE. Listing every user lets the instance's query use an index too."""
     users = "SELECT id FROM users" if user_id == INSTANCE else ":user"
-    return f"""FROM entries WHERE user_id IN ({users}) AND deleted_at IS NULL
+    return f"""FROM entries INDEXED BY {"entries_by_domain" if by_domain else "entries_newest"}
+               WHERE user_id IN ({users}) AND deleted_at IS NULL
                AND submitted_at >= :start AND submitted_at < :end"""
 
 

@@ -70,10 +70,9 @@ def match_condition(
     return " AND ".join(tests), params
 
 
-def in_any_code(words: list[str]) -> bool:
-    """Whether any short URL's code holds one of these terms, each of three characters or more."""
-    query = f"codes: ({' OR '.join(map(_quoted, words))})"
-    return bool(db.value("SELECT 1 FROM entry_trigrams(?) LIMIT 1", [query]))
+def in_codes(words: list[str]) -> str:
+    """A query for the entries with a code that holds one of these terms, each of three or more."""
+    return f"codes: ({' OR '.join(map(_quoted, words))})"
 
 
 def count(user_id: int, query: str) -> int:

@@ -1,5 +1,7 @@
 """What groups an owner's short URLs: their tags, and the `utm_` values of their targets."""
 
+from collections import defaultdict
+
 import db
 from shorturls import utm
 
@@ -15,9 +17,18 @@ def tag_counts(user_id: int) -> dict[str, int]:
 
 def members(user_id: int | None, campaign: str) -> list[int]:
     """The ids of the short URLs whose target has this `utm_campaign`."""
-    sql = "SELECT id, url FROM short_urls WHERE user_id = ? AND instr(url, 'utm_campaign=')"
-    found = db.rows(sql, [user_id])
-    return [id_ for id_, url in found if utm.of_target(url)["utm_campaign"] == campaign]
+    # A query is parsed only if it may hold the value, as it is or with escapes, and only once.
+    sql = """SELECT id, url FROM short_urls WHERE user_id = ? AND instr(url, 'utm_campaign=')
+             AND (instr(url, 'utm_campaign=' || ?) OR url GLOB '*utm_campaign=*[%+]*')"""
+    by_query = defaultdict(list)
+    for short_url_id, url in db.rows(sql, [user_id, campaign]):
+        by_query[_query(url)].append(short_url_id)
+    return [
+        short_url_id
+        for query, ids in by_query.items()
+        if utm.of_target(query)["utm_campaign"] == campaign
+        for short_url_id in ids
+    ]
 
 
 def recent_values(user_id: int) -> dict[str, list[str]]:
@@ -25,5 +36,11 @@ def recent_values(user_id: int) -> dict[str, list[str]]:
     sql = """SELECT url FROM (
         SELECT url FROM short_urls WHERE user_id = ? ORDER BY created_at DESC LIMIT ?
     ) WHERE instr(url, 'utm_')"""
-    targets = [utm.of_target(url) for url in db.column(sql, [user_id, REMEMBERED_FROM])]
+    queries = dict.fromkeys(map(_query, db.column(sql, [user_id, REMEMBERED_FROM])))
+    targets = [*map(utm.of_target, queries)]
     return {name: [*dict.fromkeys(it[name] for it in targets if it[name])] for name in utm.NAMES}
+
+
+def _query(url: str) -> str:
+    """An address's query with its `?`, which the targets of one campaign often share."""
+    return "".join(url.partition("#")[0].partition("?")[1:])

@@ -8,6 +8,7 @@ import db
 from models import Window
 from shorturls.queries import short_urls
 
+_POPULAR = "s.clicks >= 100"  # These have an index, and mostly fill a page of the most clicked.
 _ORDERS = {
     "created_at": "s.created_at",
     "code": "s.code COLLATE NOCASE",
@@ -55,11 +56,12 @@ def page(user_id: int, wanted: Criteria, window: Window) -> tuple[list[int], int
     params["found"] = db.array(found)
     source = f"FROM short_urls s WHERE {' AND '.join(sql for sql, on in conditions.items() if on)}"
     way = "DESC" if wanted.descending else "ASC"
-    ids = db.column(
-        f"""SELECT s.id {source} ORDER BY {_ORDERS[wanted.order]} {way}, s.id {way}
-            LIMIT :limit OFFSET :offset""",
-        params,
-    )
+    rest = f"ORDER BY {_ORDERS[wanted.order]} {way}, s.id {way} LIMIT :limit OFFSET :offset"
+    ids = []
+    if wanted.order == "clicks" and wanted.descending:
+        ids = db.column(f"SELECT s.id {source} AND {_POPULAR} {rest}", params)
+    if len(ids) != window.limit:
+        ids = db.column(f"SELECT s.id {source} {rest}", params)
     return ids, int(db.value(f"SELECT count(*) {source}", params))
 
 

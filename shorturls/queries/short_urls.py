@@ -343,16 +343,18 @@ def _source(
         query, unproven = search.look_up(user_id, terms)
     if query:
         tables = "entry_trigrams(:query) f CROSS JOIN short_urls s ON s.entry_id = f.rowid"
-        # An entry is also found by the codes of its other short URLs.
-        terms = terms if unproven or wanted.only_url or search.in_any_code(terms) else []
-    if terms:
-        tables += " CROSS JOIN entry_text t ON t.entry_id = s.entry_id"
     label = "s.domain || '/' || lower(s.code)"
-    holds, words = search.match_condition(terms, label, wanted.only_url)
+    in_text, words = search.match_condition(terms, label, wanted.only_url)
+    holds = f"EXISTS (SELECT 1 FROM entry_text t WHERE t.entry_id = s.entry_id AND {in_text})"
+    if query and not unproven and not wanted.only_url:
+        # The index is right, unless it found the entry by the code of another of its short URLs.
+        holds = f"(+s.entry_id NOT IN (SELECT rowid FROM entry_trigrams(:in_codes)) OR {holds})"
+        words["in_codes"] = search.in_codes(terms)
     conditions = {
         holds: terms,
         "s.entry_id = :entry_id": wanted.entry_id is not None,
         "s.domain = :domain": wanted.domain is not None,
+        "s.domain != ''": wanted.domain,  # Only these are in the index of domains.
         _TAGGED: wanted.tag is not None,
         "s.id IN (SELECT value FROM json_each(:in_campaign))": wanted.utm_campaign is not None,
         "expires_at < :soon": wanted.expiring,

@@ -31,6 +31,10 @@ def test_the_list_is_filtered_by_the_targets_campaign(web):
     shorten(web, "a", f"{PAGE}?utm_campaign=big+sale")
     shorten(web, "b", f"{PAGE}?utm_campaign=big%20sale2")
     shorten(web, "c", f"{PAGE}#?utm_campaign=big+sale")
+    shorten(web, "d", f"{PAGE}?utm_campaign=%73ale")
+    shorten(web, "e", f"{PAGE}?utm_campaign=sale#top")
+    shorten(web, "f", f"{PAGE}?utm_campaign=sales&old_utm_campaign=sale")
+    assert listed(web, utm_campaign="sale") == ["d", "e"]
     assert listed(web, utm_campaign="big sale") == ["a"]
     page = PyQuery(web.get("/app/short-urls?utm_campaign=big+sale").text)
     assert page(".short-code").text() == "/a"
