@@ -87,7 +87,8 @@ def domain_series(
     user_id: int, domains: Sequence[str], edges: Sequence[float]
 ) -> dict[str, list[int]]:
     """For each domain, how many entries were submitted between each two neighbouring times."""
-    sql = f"SELECT json_group_array(CAST(submitted_at AS INTEGER)) {_submitted(user_id)} AND domain = :domain"
+    sql = f"""SELECT json_group_array(CAST(submitted_at AS INTEGER))
+              {_submitted(user_id)} AND domain = :domain"""
     found = {}
     for domain in domains:
         params = {"user": user_id, "start": edges[0], "end": edges[-1], "domain": domain}
