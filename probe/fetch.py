@@ -3,13 +3,12 @@
 import re
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from http.client import HTTPException
 from http.cookiejar import CookieJar
 from threading import Event
 
 import ada_url
-import gevent
 import requests
 import urllib3
 from requests.cookies import extract_cookies_to_jar
@@ -18,6 +17,7 @@ import urls
 from extract.text import tidy
 from models import FetchError
 from probe import errors, hosts
+from probe.deadline import Deadline, DeadlineExceeded
 from probe.response import Certificate, Content, Response, as_reference
 from probe.scope import Scope
 
@@ -28,10 +28,6 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _CHUNK = 64 * 1024
 _DRAIN_SECONDS = 0.2
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
-
-
-class _DeadlineExceeded(BaseException):
-    """Not an Exception, so that requests and urllib3 do not catch and wrap it."""
 
 
 _NETWORK_ERRORS = (OSError, ValueError, HTTPException, urllib3.exceptions.HTTPError)
@@ -51,11 +47,11 @@ class Fetch:
     started: Event | None = None
     on_redirect: Callable[[str], None] | None = None
     scope: Scope | None = None
-    _deadline: float = 0.0
+    _deadline: Deadline = field(init=False)
     _certificate: Certificate | None = None
 
     def follow(self, url: str) -> Response:
-        self._deadline = time.monotonic() + self.timeout
+        self._deadline = Deadline(self.timeout)
         visited: list[str] = []
         common, statuses = self.headers, set[int]()
         while True:
@@ -65,7 +61,7 @@ class Fetch:
                 self.headers = {**common, **self.scope.headers_for([*visited, url])}
             response = self._request("GET", url)
             if not _is_redirect(response.status, response.headers):
-                seconds = self.timeout - (self._deadline - time.monotonic())
+                seconds = self.timeout - self._deadline.remaining
                 permanent = bool(statuses) and statuses <= {301, 308}
                 return replace(
                     response, redirects=tuple(visited), permanent=permanent, seconds=seconds
@@ -85,7 +81,7 @@ class Fetch:
                 )
 
     def post(self, url: str, body: bytes) -> Response:
-        self._deadline = time.monotonic() + self.timeout
+        self._deadline = Deadline(self.timeout)
         return self._request("POST", url, body)
 
     def _request(self, method: str, address: str, body: bytes | None = None) -> Response:
@@ -99,7 +95,7 @@ class Fetch:
                 if self.cancelled and self.cancelled.is_set():
                     raise FetchError("cancelled", "The request was called off.")
                 sent_at = time.monotonic()
-                self._deadline += sent_at - queued_at  # Our own queue is not the host's fault.
+                self._deadline.extend(sent_at - queued_at)
                 if self.started:
                     self.started.set()
                 response = self._send(self._prepare(method, url, body), url)
@@ -108,7 +104,7 @@ class Fetch:
                 else:
                     host.speed_up(sent_at)
                 return response
-        except _DeadlineExceeded:
+        except DeadlineExceeded:
             raise errors.timed_out(name, self.timeout) from None
         except _NETWORK_ERRORS as error:
             raise errors.explain(error, name) from error
@@ -117,7 +113,7 @@ class Fetch:
         """Built by hand, as requests would parse and quote the address again in its own way."""
         request = requests.PreparedRequest()
         request.method = method
-        # One stray percent sign makes urllib3 encode the proper ones as well.
+        # Strict servers refuse a percent sign that starts no escape.
         request.url = _STRAY_PERCENT.sub("%25", urls.without_fragment(url))
         request.headers = requests.structures.CaseInsensitiveDict(self.headers)
         if body is not None:
@@ -127,11 +123,9 @@ class Fetch:
         return request
 
     def _send(self, request: requests.PreparedRequest, url: str) -> Response:
-        seconds = self._deadline - time.monotonic()
-        with _timeout(seconds):
-            # The socket's own timeout is a little longer, so that the deadline comes first.
+        with self._deadline:
             received = self.session.send(
-                request, stream=True, allow_redirects=False, timeout=seconds + 0.1, proxies={}
+                request, stream=True, allow_redirects=False, timeout=self._deadline, proxies={}
             )
         if expires_at := getattr(received.raw, "certificate_expires_at", None):
             seen = Certificate(expires_at, urls.host(url))
@@ -152,25 +146,25 @@ class Fetch:
     def _read(
         self, received: requests.Response, url: str, limit: int, body_timeout: float | None
     ) -> Response:
-        seconds = self._deadline - time.monotonic()
-        ends = time.monotonic() + (seconds if body_timeout is None else min(seconds, body_timeout))
+        seconds = self._deadline.remaining
+        deadline = Deadline(seconds if body_timeout is None else min(seconds, body_timeout))
         content = Content()
         remaining, interruption = limit, None
         try:
-            with _timeout(ends - time.monotonic()):
+            with deadline:
                 while chunk := received.raw.read1(min(_CHUNK, remaining + 1), decode_content=True):
                     content.add(chunk[:remaining])
                     if (remaining := remaining - len(chunk)) < 0:
                         break
-                    if time.monotonic() > ends:
-                        raise _DeadlineExceeded
-        except (_DeadlineExceeded, *_NETWORK_ERRORS) as error:
+                    if deadline.remaining < 0:
+                        raise DeadlineExceeded
+        except (DeadlineExceeded, *_NETWORK_ERRORS) as error:
             # A browser shows as much of a page as arrives, but none of one that is corrupt.
             corrupt = isinstance(error, urllib3.exceptions.DecodeError) and not content.size
             is_page = received.status_code == 200 and received.request.method == "GET"
             if body_timeout is None or (corrupt and is_page):
                 raise
-            if isinstance(error, _DeadlineExceeded):
+            if isinstance(error, DeadlineExceeded):
                 interruption = errors.timed_out(urls.host(url), self.timeout)
             else:
                 interruption = errors.explain(error, urls.host(url))
@@ -184,12 +178,6 @@ class Fetch:
             interruption=interruption,
             certificate=self._certificate,
         )
-
-
-def _timeout(seconds: float) -> gevent.Timeout:
-    if seconds <= 0:
-        raise _DeadlineExceeded
-    return gevent.Timeout(seconds, _DeadlineExceeded)
 
 
 def _check_url(address: str) -> tuple[str, str]:

@@ -14,6 +14,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
+from gevent import getcurrent
+
 import urls
 from models import LinkKind, Verdict
 from probe import addresses, hosts
@@ -21,6 +23,7 @@ from probe.checker import Checker, Need, pause_before_retry
 from probe.client import Client
 from probe.judgement import Judgement
 from probe.visit import Visit
+from runtime import priority
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +67,11 @@ class _HostQueue(Generic[T]):
     active: int = 0
     ready: bool = False
 
+    @property
+    def urgency(self) -> float:
+        """The links left for each of its workers, if it had one more."""
+        return len(self.waiting) / (self.active + 1)
+
 
 class Scheduler(Generic[T]):
     """Add links, at any time, and read `batches` until all are judged."""
@@ -76,8 +84,8 @@ class Scheduler(Generic[T]):
         self._ready: list[tuple[float, int, _HostQueue[T]]] = []
         self._retries: list[tuple[float, int, _Request[T]]] = []
         self._done: queue.SimpleQueue[tuple[_Request[T], Visit] | None] = queue.SimpleQueue()
-        self._started_at: dict[int, float] = {}  # The start time of each request in flight.
-        self._workers = self._unfinished = 0
+        self._started_at: dict[object, float] = {}  # When each worker began its request.
+        self._workers = self._waiting = self._unfinished = 0
         self._worker_limit, self._adjust_at = FAST_WORKERS, 0.0
 
     def add(self, targets: Iterable[T], need: Need = Need.STATUS) -> None:
@@ -160,12 +168,16 @@ class Scheduler(Generic[T]):
                     name, _HostQueue()
                 )
                 host.waiting.append(request)
+                self._waiting += 1
             for host in touched.values():
                 self._mark_ready(host)
         self._start_workers()
 
     def _adjust_limit(self, now: float) -> None:
-        slow = sum(began < now - _SLOW for began in list(self._started_at.values()))
+        slow = sum(
+            began < now - _SLOW and not priority.waits_for_cpu(worker)
+            for worker, began in list(self._started_at.items())
+        )
         self._worker_limit = min(FAST_WORKERS + slow, MAX_WORKERS)
         self._adjust_at = now + _SLOW / 4
         self._start_workers()
@@ -184,30 +196,45 @@ class Scheduler(Generic[T]):
         """Mark a host as ready. The one with the most links left per worker goes first."""
         if host.waiting and host.active < hosts.CAP and not host.ready:
             host.ready = True
-            urgency = len(host.waiting) / (host.active + 1)
-            heapq.heappush(self._ready, (-urgency, next(self._order), host))
+            heapq.heappush(self._ready, (-host.urgency, next(self._order), host))
+
+    def _most_urgent(self) -> _HostQueue[T] | None:
+        """The first ready host. One that was served since it was marked takes a new place."""
+        while self._ready:
+            urgency, _, host = self._ready[0]
+            if host.urgency >= -urgency and host.active < hosts.CAP:
+                return host
+            heapq.heappop(self._ready)
+            host.ready = False
+            self._mark_ready(host)
+        return None
 
     def _take(self, finished: _HostQueue[T] | None) -> tuple[_HostQueue[T], _Request[T]] | None:
+        """A worker's next request. It stays with its host, where a connection is open.
+
+        It moves if another host would otherwise be among the last to finish. Moving each time would
+        need a connection to every host at once, and more of them than are kept.
+        """
         with self._lock:
             if finished:
                 finished.active -= 1
                 self._mark_ready(finished)
             surplus = self._workers > self._worker_limit
-            if surplus or not self._ready or self._checker.cancelled.is_set():
+            host = self._most_urgent()
+            if surplus or not host or self._checker.cancelled.is_set():
                 self._workers -= 1
                 return None
-            host = heapq.heappop(self._ready)[2]
-            host.ready = False
+            if finished and finished.waiting and host.urgency < self._waiting / self._workers:
+                host = finished
             host.active += 1
-            request = host.waiting.popleft()
-            self._mark_ready(host)
-            return host, request
+            self._waiting -= 1
+            return host, host.waiting.popleft()
 
     def _work(self) -> None:
         host = None
         while taken := self._take(host):
             host, request = taken
-            self._started_at[id(request)] = time.monotonic()
+            self._started_at[getcurrent()] = time.monotonic()
             try:
                 visit = self._checker.visit(request.url, request.targets[0].kind, request.need)
                 if request.need is Need.ANCHORS:  # A crawl waits until it knows every fragment.
@@ -215,7 +242,7 @@ class Scheduler(Generic[T]):
             except Exception:
                 log.exception("Checking %s failed", request.url)
                 visit = Visit(_INTERNAL_ERROR)
-            del self._started_at[id(request)]
+            del self._started_at[getcurrent()]
             self._done.put((request, visit))
 
 

@@ -1,33 +1,33 @@
 """A requests session whose every connection is opened by the guard.
 
-Two undocumented methods of urllib3 and http.client are overridden, each for the reason beside it.
-urllib3 is pinned, and test_library_hooks.py fails if a hook stops working or is not needed.
+http.client sends the request, and urllib3 decodes the body. Their undocumented parts are used in
+`_Response` and `_Body`, so urllib3 is pinned, and the tests of probe/ fail if either changes.
 """
 
 import http.client
-import socket
+import select
 import ssl
 from contextlib import suppress
-from functools import cached_property, lru_cache
-from http.cookiejar import DefaultCookiePolicy
-from typing import Any, cast
+from typing import Any
+from urllib.parse import quote
 
-import certifi
+import ada_url
 import requests
-from requests.adapters import HTTPAdapter
-from urllib3 import HTTPConnectionPool, HTTPResponse, HTTPSConnectionPool, PoolManager
-from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.util import create_urllib3_context, parse_url
+import urllib3
+from gevent import monkey
+from requests.adapters import BaseAdapter
+from requests.cookies import RequestsCookieJar
+from requests.structures import CaseInsensitiveDict
 
-from probe import hosts, response_head
+from probe import response_head
+from probe.deadline import Deadline
 from probe.guard import Guard
+from probe.keep_alive import IdleConnections
+from probe.tls import Tls
 
-_HOSTS_KEPT_ALIVE = 64
-# Chromium's suites for TLS 1.2, best first; Python's default lacks those of old servers. Level 1
-# admits the 1024-bit keys that Chromium does, and no certificate that is signed with SHA-1.
-_CIPHERS = "@SECLEVEL=1:ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:RSA+AESGCM:RSA+AES:!AESCCM:!aNULL"
-_LEGACY_SERVER_CONNECT = 0x4  # Servers without RFC 5746. Python names this option from 3.12.
-_parse_origin = lru_cache(_HOSTS_KEPT_ALIVE)(parse_url)
+_SAFE_IN_TARGET = "%/?:@!$&'()*+,;="  # As in RFC 3986.
+_CLOSED = (ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError)
+_poll = monkey.get_original("select", "poll")  # gevent's would wait for a turn of the loop.
 
 
 class _Response(http.client.HTTPResponse):
@@ -50,95 +50,108 @@ class _Response(http.client.HTTPResponse):
         self.will_close = closes or (self.length is None and not self.chunked)
 
 
-class _StaleConnection(Exception):
-    """A kept connection that the server had closed, or that held the rest of an earlier answer."""
-
-
-class _Connection(HTTPConnection):
+class _Connection(http.client.HTTPConnection):
     response_class = _Response
+    auto_open = False  # http.client must never connect by itself, past the guard.
 
-    def __init__(self, *args: Any, guard: Guard, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._guard = guard
-        self._used = False
+    def __init__(self, origin: str, guard: Guard, tls: Tls, deadline: Deadline) -> None:
+        url = ada_url.URL(origin)
+        scheme, name = url.protocol.removesuffix(":"), url.hostname.strip("[]")
+        self.default_port = 443 if scheme == "https" else 80
+        super().__init__(name.rstrip("."), int(url.port or self.default_port))
+        self.origin = origin
+        self.certificate_expires_at: float | None = None
+        self.sock = guard.connect(name, self.port, _socket_timeout(deadline), scheme)
+        if scheme == "https":
+            self.sock = tls.wrap(self.sock, self.host, deadline)
+            certificate = self.sock.getpeercert() or {}
+            self.certificate_expires_at = ssl.cert_time_to_seconds(str(certificate["notAfter"]))
 
-    def getresponse(self) -> HTTPResponse:  # type: ignore[override]
-        reused, self._used = self._used, True
+    @property
+    def dropped(self) -> bool:
+        """Whether the server has closed this idle connection, or sent something unasked."""
+        poll = _poll()
+        poll.register(self.sock, select.POLLIN)
+        return bool(poll.poll(0))
+
+    def exchange(
+        self, request: requests.PreparedRequest, target: str, deadline: Deadline
+    ) -> http.client.HTTPResponse:
         try:
-            return super().getresponse()
-        except (ConnectionError, ssl.SSLEOFError, http.client.BadStatusLine) as error:
-            if reused:
-                raise _StaleConnection from error
+            self.sock.settimeout(_socket_timeout(deadline))
+            with suppress(*_CLOSED):  # A server may answer and close before it has read it all.
+                self.request(str(request.method), target, request.body, request.headers)
+            return self.getresponse()
+        except BaseException:
+            self.close()
             raise
 
-    def _new_conn(self) -> socket.socket:
-        """urllib3 has no public hook between resolving a name and starting TLS.
 
-        A check before the request would resolve the name twice, and the answers could differ.
-        """
-        assert isinstance(self.timeout, int | float)
-        self._used = False
-        scheme = "https" if isinstance(self, HTTPSConnection) else "http"
-        return self._guard.connect(self._dns_host, self.port, self.timeout, scheme)
+def _socket_timeout(deadline: Deadline) -> float:
+    """A little longer, so that the deadline comes first."""
+    return max(deadline.remaining, 0) + 0.1
 
 
-class _SecureConnection(_Connection, HTTPSConnection):
-    def connect(self) -> None:
-        super().connect()
-        certificate = cast(ssl.SSLSocket, self.sock).getpeercert() or {}
-        self._expires_at = ssl.cert_time_to_seconds(str(certificate["notAfter"]))
+class _Body(urllib3.HTTPResponse):
+    def __init__(
+        self,
+        response: http.client.HTTPResponse,
+        connection: _Connection,
+        idle: IdleConnections[_Connection],
+    ) -> None:
+        self._idle = idle
+        self.certificate_expires_at = connection.certificate_expires_at
+        super().__init__(
+            response,
+            urllib3.HTTPHeaderDict(response.headers.raw_items()),
+            response.status,
+            preload_content=False,
+            original_response=response,
+            connection=connection,
+        )
 
-    def getresponse(self) -> HTTPResponse:  # type: ignore[override]
-        """Pass the certificate's expiry on, as the socket may be closed by the time it is read."""
-        response = super().getresponse()
-        response.certificate_expires_at = self._expires_at  # type: ignore[attr-defined]
+    def release_conn(self) -> None:
+        """urllib3 calls this at the body's end. If that was not reached, it has closed `sock`."""
+        connection, self._connection = self._connection, None
+        if isinstance(connection, _Connection) and connection.sock:
+            self._idle.put(connection)
+
+
+class _Adapter(BaseAdapter):
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+        self._tls = Tls()
+        self._idle = IdleConnections[_Connection]()
+
+    def send(  # type: ignore[override]
+        self, request: requests.PreparedRequest, *, timeout: Deadline, **_: Any
+    ) -> requests.Response:
+        connection, answer = self._exchange(request, timeout)
+        response = requests.Response()
+        response.raw = _Body(answer, connection, self._idle)
+        response.status_code, response.reason = answer.status, answer.reason
+        response.headers = CaseInsensitiveDict(response.raw.headers.itermerged())
+        response.request, response.url = request, str(request.url)
         return response
 
-
-class _Adapter(HTTPAdapter):
-    def __init__(self, guard: Guard) -> None:
-        super().__init__(pool_connections=_HOSTS_KEPT_ALIVE, pool_maxsize=hosts.CAP)
-
-        class Pool(HTTPConnectionPool):
-            ConnectionCls = _Connection
-
-            def __init__(self, *args: Any, **kwargs: Any) -> None:
-                super().__init__(*args, guard=guard, **kwargs)
-
-        class SecurePool(Pool, HTTPSConnectionPool):
-            ConnectionCls = _SecureConnection
-
-        self.poolmanager.pool_classes_by_scheme = {"http": Pool, "https": SecurePool}
-
-    @cached_property
-    def _tls(self) -> ssl.SSLContext:
-        """One context for all connections, as loading the authorities takes 20 ms."""
-        context = create_urllib3_context(ciphers=_CIPHERS)
-        context.options |= _LEGACY_SERVER_CONNECT
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Stricter than any browser.
-        context.load_verify_locations(certifi.where())
-        context.load_default_certs()
-        return context
-
-    def send(self, *args: Any, **kwargs: Any) -> requests.Response:
+    def _exchange(
+        self, request: requests.PreparedRequest, deadline: Deadline
+    ) -> tuple[_Connection, http.client.HTTPResponse]:
         """As in browsers, a request that meets a stale connection is sent on another."""
-        while True:
-            with suppress(_StaleConnection):
-                return super().send(*args, **kwargs)
+        scheme, _, authority, path = str(request.url).split("/", 3)
+        origin, target = f"{scheme}//{authority}", quote(f"/{path}", _SAFE_IN_TARGET)
+        while kept := self._idle.take(origin):
+            if not kept.dropped:
+                with suppress(*_CLOSED, http.client.BadStatusLine):
+                    return kept, kept.exchange(request, target, deadline)
+            kept.close()
+        connection = _Connection(origin, self._guard, self._tls, deadline)
+        return connection, connection.exchange(request, target, deadline)
 
-    def get_connection_with_tls_context(
-        self, request: requests.PreparedRequest, *args: Any, **kwargs: Any
-    ) -> HTTPConnectionPool:
-        url = _parse_origin("/".join(str(request.url).split("/", 3)[:3]))
-        options = {"ssl_context": self._tls} if url.scheme == "https" else None
-        pools: PoolManager = self.poolmanager
-        return pools.connection_from_host(url.host, url.port, url.scheme, options)
 
-    def request_url(self, request: requests.PreparedRequest, proxies: Any) -> str:
-        return "/" + str(request.url).split("/", 3)[3]
-
-    def cert_verify(self, *args: Any, **kwargs: Any) -> None:
-        """The shared context verifies. requests would spend 20 ms a connection reloading it."""
+class _NoCookies(RequestsCookieJar):
+    def extract_cookies(self, *_: Any) -> None:
+        pass
 
 
 class Session(requests.Session):
@@ -147,7 +160,7 @@ class Session(requests.Session):
     def __init__(self, guard: Guard) -> None:
         super().__init__()
         self.trust_env = False
-        self.cookies.set_policy(DefaultCookiePolicy(allowed_domains=()))
+        self.cookies = _NoCookies()
         adapter = _Adapter(guard)
         self.mount("http://", adapter)
         self.mount("https://", adapter)

@@ -20,7 +20,8 @@ URGENT_SECONDS = 0.25  # Live work that takes longer is waiting for the network,
 
 _idle_waiters = Semaphore(STEPS_AT_ONCE)
 _urgent_until: dict[object, float] = {}
-_computing: set[object] = set()
+_computing: set[object] = set()  # Greenlets.
+_giving_way: set[object] = set()
 
 
 def background() -> AbstractContextManager[None]:
@@ -53,14 +54,14 @@ def urgent() -> Iterator[None]:
         del _urgent_until[token]
 
 
-@contextmanager
-def computing() -> Iterator[None]:
+def computing() -> AbstractContextManager[None]:
     """Count a block as a call that waits for a CPU thread, or runs on one."""
-    _computing.add(token := object())
-    try:
-        yield
-    finally:
-        _computing.remove(token)
+    return _among(_computing)
+
+
+def waits_for_cpu(greenlet: object) -> bool:
+    """Whether a greenlet is held up by this process's other work, and not by the network."""
+    return greenlet in _computing or greenlet in _giving_way
 
 
 def wait_for_idle() -> None:
@@ -69,7 +70,7 @@ def wait_for_idle() -> None:
     Background work calls this before each step. It then never piles up on the loop, where a live
     request would wait for the whole pile at each of its own steps.
     """
-    with _idle_waiters:
+    with _among(_giving_way), _idle_waiters:
         give_way(MAX_IDLE_WAIT, MAX_COMPUTING)
 
 
@@ -81,6 +82,15 @@ def give_way(seconds: float, max_computing: int = 0) -> None:
         ):
             gevent.sleep(0.002)
         gevent.idle()
+
+
+@contextmanager
+def _among(greenlets: set[object]) -> Iterator[None]:
+    greenlets.add(current := getcurrent())
+    try:
+        yield
+    finally:
+        greenlets.discard(current)
 
 
 def _values() -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""probe/transport.py overrides private names. Each test shows that one is needed, and works."""
+"""probe/transport.py relies on private names. Each test shows that one is needed, and works."""
 
 import ssl
 
@@ -37,7 +37,7 @@ def test_many_headers_are_accepted_which_the_libraries_alone_refuse():
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
-def test_urllib3_opens_every_connection_through_the_guard(site, scheme):
+def test_every_connection_is_opened_through_the_guard(site, scheme):
     with pytest.raises(FetchError) as error:
         get(site.url().replace("http", scheme), trusted=())
     assert (error.value.code, site.requests) == ("private_address", [])
