@@ -26,6 +26,8 @@ class UserSchema(Schema):
 
 
 class MeterSchema(Schema):
+    """How much of a quota is used. Storage is in bytes."""
+
     used = fields.Integer(required=True)
     limit = fields.Integer(required=True, allow_none=True)
 

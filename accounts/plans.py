@@ -4,18 +4,19 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import settings
 from models import Refusal, User
 
 Feature = Literal["shorten", "render", "monitor"]
-Quota = Literal["entries", "short_urls", "monitors", "sites", "link_checks", "renders"]
+Quota = Literal["entries", "short_urls", "monitors", "sites", "storage", "link_checks", "renders"]
 
 FEATURES: tuple[Feature, ...] = ("shorten", "render", "monitor")
-QUOTAS: tuple[Quota, ...] = ("entries", "short_urls", "monitors", "sites", "link_checks", "renders")
+QUOTAS: tuple[Quota, ...] = get_args(Quota)
 DAILY: tuple[Quota, ...] = ("link_checks", "renders")
 MAX_LIMIT = 10**9
+MEGABYTE = 10**6
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,12 +29,18 @@ class Plan:
     short_urls: int | None = 250_000
     monitors: int | None = 200
     sites: int | None = 20
+    storage_mb: int | None = 5_000
     link_checks: int | None = 100_000
     renders: int | None = 2_000
     submissions_per_minute: int | None = 30
     statistics_per_minute: int | None = 30
     monitor_interval: int | None = 60  # The fewest seconds between two runs of a monitor.
     workspaces: int | None = 5  # How many an account may make. Anyone may be added to one.
+
+    @property
+    def storage(self) -> int | None:
+        """In bytes, as the quota is counted."""
+        return self.storage_mb and self.storage_mb * MEGABYTE
 
     def limit(self, name: str) -> int | None:
         found: int | None = getattr(self, name)
@@ -42,7 +49,7 @@ class Plan:
 
 LIMITS = tuple(field.name for field in fields(Plan) if field.name not in ("name", "features"))
 UNLIMITED: dict[str, Any] = {"features": FEATURES, **dict.fromkeys(LIMITS)}
-GUEST = {"entries": 100, "link_checks": 1_000, "submissions_per_minute": 10}
+GUEST = {"entries": 100, "storage_mb": 200, "link_checks": 1_000, "submissions_per_minute": 10}
 NEVER_FOR_GUESTS = {
     "features": (),
     "short_urls": 0,

@@ -4,7 +4,10 @@ Nothing here yields, so a check and the write that it allows can share one trans
 """
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from jinja2.filters import do_filesizeformat as size_text
 
 from accounts import plans
 from accounts.plans import DAILY, QUOTAS, Feature, Quota
@@ -20,6 +23,7 @@ NOUNS = {
     "link_checks": "link checks a day",
     "renders": "renders a day",
 }
+FREE_STORAGE = "To free some, delete entries and purge them, or delete sites."
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +78,15 @@ def may_render_snapshot(snapshot_id: int) -> bool:
     return user is None or may_render(user)
 
 
+def require_storage(owner_ids: Iterable[int]) -> None:
+    """Refuse work that these owners share, unless one of them has room for its result."""
+    owners = list(filter(None, map(users.get, owner_ids)))
+    if owners and all(remaining(each, "storage") == 0 for each in owners):
+        # Without figures, as the others would see them too.
+        message = f"The storage quota was used up before this page's turn came. {FREE_STORAGE}"
+        raise Refusal("quota_exceeded", message, 403)
+
+
 def render_mode(user: User, wanted: Render) -> Render:
     """How to fetch for this user: `always` may be refused, and `auto` does without the browser."""
     if wanted is Render.ALWAYS:
@@ -96,6 +109,8 @@ def meters(user: User) -> dict[Quota, Meter]:
 
 def _exceeded(user: User, quota: Quota, meter: Meter, wanted: int) -> Refusal:
     whose = "Guests from one address get" if user.is_guest else "Your plan allows"
+    if quota == "storage":
+        return Refusal("quota_exceeded", _no_storage(user, whose, meter, wanted), 403)
     message = (
         f"{whose} {meter.limit:,} {NOUNS[quota]}; you have used {meter.used:,}, "
         f"and this needs {wanted:,} more."
@@ -106,3 +121,12 @@ def _exceeded(user: User, quota: Quota, meter: Meter, wanted: int) -> Refusal:
     if quota == "entries" and not user.is_guest:
         message += " Deleted entries count until they are purged."
     return Refusal("quota_exceeded", message, 403)
+
+
+def _no_storage(user: User, whose: str, meter: Meter, wanted: int) -> str:
+    used = f"{user.name} uses" if user.is_workspace else "you use"
+    needs = f", and this needs about {size_text(wanted)} more" if wanted > 1 else ""
+    return (
+        f"{'The plan allows' if user.is_workspace else whose} {size_text(meter.limit or 0)} of "
+        f"storage; {used} {size_text(meter.used)}{needs}. {FREE_STORAGE}"
+    )

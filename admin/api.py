@@ -1,14 +1,16 @@
 """The API for administration, the dashboard and metrics."""
 
+from dataclasses import asdict
 from typing import Any
 
 from flask import Response, request, url_for
 from marshmallow import Schema, fields
 
 from accounts import auth, limits, permissions
-from accounts.api import AccountSchema, UserSchema, show_account
+from accounts.api import AccountSchema, MeterSchema, UserSchema, show_account
 from accounts.schemas import InvitationSchema, UserChangeSchema
 from admin import dashboard, service, status
+from models import Role
 from shorturls import domains
 from shorturls.api import BY_DOMAIN, requested_domain
 from shorturls.schemas import DomainChangeSchema, DomainSchema
@@ -30,6 +32,15 @@ TEXT = {"description": "OK", "content": {"text/plain": {"schema": {"type": "stri
 
 class SearchArgs(ListArgs):
     q = fields.String(load_default="", metadata=about("Part of a name or email."))
+
+
+class OwnerStorageSchema(MeterSchema):
+    """The bytes that an account, a workspace or a guest stores."""
+
+    id = fields.Integer(required=True, metadata=about("As in `users/<id>`."))
+    name = fields.String(required=True)
+    role = fields.Enum(Role, by_value=True, required=True)
+    plan = fields.String(required=True)
 
 
 class HandOverSchema(Schema):
@@ -135,6 +146,19 @@ def list_users(query: dict[str, Any]) -> Any:
     """List accounts"""
     found, total = service.list_users(auth.user(), query["window"], query["q"])
     return {"items": found, "total": total}
+
+
+@admin_routes.get("/storage")
+@admin_routes.arguments(ListArgs, location="query")
+@admin_routes.response(200, list_of(OwnerStorageSchema))
+def list_storage(query: dict[str, Any]) -> Any:
+    """List what each account and workspace stores, largest first"""
+    found, total = service.list_storage(auth.user(), query["window"])
+    items = [
+        {"id": it.id, "name": it.name, "role": it.role, "plan": it.plan, **asdict(meter)}
+        for it, meter in found
+    ]
+    return {"items": items, "total": total}
 
 
 @admin_routes.get("/users/<int:user_id>")

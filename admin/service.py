@@ -12,6 +12,7 @@ from accounts.permissions import require_admin
 from accounts.plans import Quota
 from accounts.queries import tokens, usage, users
 from accounts.queries.tokens import OneTimeLink
+from accounts.quotas import Meter
 from db import backups
 from entries.queries import search
 from models import DAY, NotFound, Refusal, Role, ShortUrl, User, Window
@@ -46,6 +47,18 @@ def get_user(admin: User, user_id: int) -> User:
 def stored_counts(admin: User, accounts: list[User]) -> dict[tuple[int, Quota], int]:
     require_admin(admin)
     return usage.stored(account.id for account in accounts)
+
+
+def list_storage(admin: User, window: Window) -> tuple[list[tuple[User, Meter]], int]:
+    """What each account, workspace and guest stores, largest first."""
+    require_admin(admin)
+    found, total = users.by_storage(window)
+    return [(owner, Meter(used, plans.for_user(owner).storage)) for owner, used in found], total
+
+
+def total_storage(admin: User) -> int:
+    require_admin(admin)
+    return usage.total("storage", None)
 
 
 def update(admin: User, user_id: int, *, password: str | None = None, **changes: Any) -> User:

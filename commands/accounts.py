@@ -5,7 +5,7 @@ import sys
 import click
 
 import settings
-from accounts import service, sign_on
+from accounts import plans, service, sign_on
 from accounts.queries import users
 from accounts.schemas import KeyOptionsSchema, PasswordSchema, SignUpSchema
 from models import User, Window
@@ -77,6 +77,18 @@ def list_users() -> None:
     for user in users.page(Window(limit=sys.maxsize))[0]:
         state = "disabled" if user.disabled else "active"
         click.echo("\t".join((user.name, user.email or "-", user.role, user.plan, state)))
+
+
+@user_group.command()
+def storage() -> None:
+    """Print what each account and workspace stores, largest first.
+
+    The columns are name, role, plan, bytes used and bytes allowed, with tabs between.
+    """
+    for owner, used in users.by_storage(Window(limit=sys.maxsize))[0]:
+        limit = plans.for_user(owner).storage
+        figures = str(used), "unlimited" if limit is None else str(limit)
+        click.echo("\t".join((owner.name, owner.role, owner.plan, *figures)))
 
 
 @click.group("key")

@@ -164,6 +164,7 @@ def submit_batch(user: User, raw_urls: Sequence[str], tags: Iterable[str] = ()) 
     rows = _accept_urls(raw_urls, batch)
     known = entries.ids_by_url(permissions.owner_id(user, CHANGE), rows)
     quotas.reserve(user, "entries", len(rows) - len(known))
+    quotas.reserve(user, "storage")
     one_time = entries.one_time(list(known.values()))
     started = time.time()
     for chunk in chunks.of(rows, SLOW_CHUNK):

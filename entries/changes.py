@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from entries.queries import history
+from entries.queries import contents
 from entries.queries.history import Submission
 from extract.problems import Problem, problems
 from extract.share import TAGS, Facts
@@ -46,7 +46,7 @@ def of(submissions: Sequence[Submission]) -> list[Changes | None]:
         else None
         for it in submissions
     ]
-    stored = history.share_facts(snapshot.id for pair in pairs for snapshot in pair or ())
+    stored = contents.share_facts(snapshot.id for pair in pairs for snapshot in pair or ())
     facts = {snapshot_id: Facts.from_json(value) for snapshot_id, value in stored.items()}
     return [_compare(*pair, facts) if pair else None for pair in pairs]
 

@@ -42,6 +42,7 @@ def save(user: User, url: str, render: Render | None = None) -> Entry:
     owner_id = permissions.owner_id(user, CHANGE)
     if entries.id_of(owner_id, url) is None:
         quotas.reserve(user, "entries")
+        quotas.reserve(user, "storage")
     return _publish(get(user, entries.save(owner_id, url, render)))
 
 
@@ -90,6 +91,7 @@ def fetch(
 ) -> Entry:
     """Give an entry a snapshot; a submission may reuse a fresh one. Never yields."""
     with db.transaction():
+        quotas.reserve(user, "storage")
         # The entry may have been imported, or set to render under an earlier plan.
         wanted = entry.render if quotas.allows(user, "render") else Render.NEVER
         render = quotas.render_mode(user, wanted)

@@ -14,7 +14,7 @@ IGNORED = "ignored"
 
 _MAX_INLINE = 2000  # Links that can be filtered without leaving the event loop.
 _JOINED = """
-    FROM snapshot_links l
+    FROM page_links l
     LEFT JOIN link_verdicts v ON v.entry_id = :entry AND v.url = l.url
     WHERE l.snapshot_id = :snapshot AND l.position > :after
       AND (:internal IS NULL OR l.internal = :internal)
@@ -141,7 +141,7 @@ def record(entry_id: int, results: Iterable[tuple[str, CheckResult]]) -> None:
 def by_url(entry: Entry, url: str) -> dict[str, Any] | None:
     params = _params(entry, Filter())
     position = db.value(
-        "SELECT position FROM snapshot_links WHERE snapshot_id = ? AND url = ?",
+        "SELECT position FROM page_links WHERE snapshot_id = ? AND url = ?",
         [params["snapshot"], url],
     )
     return None if position is None else _rows(params | {"after": position - 1}, Window(0, 1))[0]
@@ -226,7 +226,7 @@ def due(entry_id: int) -> list[DueLink]:
     if current is None:
         return []
     select = """
-        SELECT l.url, l.kind, l.text, i.url IS NOT NULL FROM snapshot_links l
+        SELECT l.url, l.kind, l.text, i.url IS NOT NULL FROM page_links l
         LEFT JOIN link_verdicts v ON v.entry_id = :entry AND v.url = l.url
         LEFT JOIN link_ignores i ON i.entry_id = :entry AND i.url = l.url
         WHERE l.snapshot_id = :snapshot AND {} ORDER BY l.position LIMIT :count"""

@@ -156,6 +156,8 @@ def change(
             return before
         if values.get("watch"):
             quotas.require(user, "monitor")
+        if values.get("qr_logo"):
+            quotas.reserve(user, "storage")
         if "url" in values:
             quotas.require(user, "shorten")
             entry, one_time = _save_target(user, values["url"], options)
@@ -274,6 +276,7 @@ def _add(user: User, short_url: ShortUrl) -> ShortUrl:
     if short_urls.taken([short_url.code], short_url.domain):
         raise codes.taken(short_url.code)
     quotas.reserve(user, "short_urls")
+    quotas.reserve(user, "storage")
     short_urls.add([short_url])
     return get(user, short_url.code, domain=short_url.domain)
 
@@ -282,7 +285,7 @@ def _fetch_for_card(
     user: User, short_url: ShortUrl, entry: Entry, retry: Retry, *, new: bool
 ) -> None:
     """Fetch for a card that is stale or has no image. `new`: the target is new to the short URL."""
-    if short_url.one_time:
+    if short_url.one_time or quotas.remaining(user, "storage") == 0:
         return
     # After a failure, a client that polls for the card would start a fetch with each request.
     stale = cards.is_stale(entry.snapshot) and (new or entry.status is not Status.FAILED)

@@ -99,6 +99,7 @@ class _Writer:
         self._carry({(kind, cause) for kind, cause in ending["fixed"]}, ending["limited"])
         _repeat(partial(pages.drop_some_copies, site.id, self._id))
         db.in_short_transactions(partial(pages.drop_shared_link, site.id), ending["unused"])
+        sites.measure(site.id)  # Before anyone who waits is told.
         with db.transaction():
             problems.recount(self._id)
             if _end(self._id, AuditStatus.DONE, limited=ending["limited"]):
@@ -148,6 +149,7 @@ def start_scheduled(site_id: int) -> None:
     audit_id = start(site)
     try:
         quotas.require(user, "monitor")
+        quotas.reserve(user, "storage")
     except Refusal as refusal:
         fail(audit_id, f"It was scheduled. {refusal.message}")
 
@@ -171,6 +173,8 @@ def run(audit_id: int) -> None:
     finally:
         del _stops[audit_id]
         events.publish(site.user_id, site.topic)
+    if (audit := sites.audit(audit_id)) and audit.status != AuditStatus.DONE:
+        sites.measure(site.id)
     return None
 
 
@@ -220,6 +224,8 @@ def count_by_page(audit_id: int) -> None:
 def drop_old_details(now: float) -> None:
     for audit_id in sites.with_old_details(now - DETAIL_DAYS * DAY, MAX_DETAILED):
         drop_details(audit_id)
+        if audit := sites.audit(audit_id):
+            sites.measure(audit.site_id)
 
 
 def drop_details(audit_id: int) -> None:

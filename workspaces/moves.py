@@ -105,3 +105,4 @@ def _check_fits(
     quotas.reserve(target, "entries", is_new)
     quotas.reserve(target, "short_urls", len(own))
     quotas.reserve(target, "monitors", contents.monitors)
+    quotas.reserve(target, "storage")

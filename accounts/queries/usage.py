@@ -1,7 +1,7 @@
 """How much of each quota is used.
 
-Triggers count entries and short URLs, because each submission checks its quota and counting a
-large account's rows would hold up every other request.
+Triggers count entries, short URLs and storage, because each submission checks its quota and
+counting a large account's rows would hold up every other request.
 """
 
 import time

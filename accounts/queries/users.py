@@ -131,6 +131,16 @@ def page(window: Window, text: str = "") -> tuple[list[User], int]:
     return [_user(row) for row in found], db.value(f"SELECT count(*) {source}", values)
 
 
+def by_storage(window: Window) -> tuple[list[tuple[User, int]], int]:
+    """Accounts, workspaces and guests with the bytes that each uses, largest first."""
+    source = "FROM users JOIN usage ON user_id = id AND quota = 'storage' WHERE NOT erasing"
+    found = db.rows(
+        f"SELECT users.*, used {source} ORDER BY used DESC, id LIMIT ? OFFSET ?",
+        [window.limit, window.offset],
+    )
+    return [(_user(row), row["used"]) for row in found], db.value(f"SELECT count(*) {source}")
+
+
 def active_admins() -> list[int]:
     return db.column("SELECT id FROM users WHERE role = 'admin' AND NOT disabled")
 

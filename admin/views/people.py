@@ -1,7 +1,8 @@
-"""The admin's pages: accounts, invitations, plans, everyone's short URLs and backups."""
+"""The admin's pages: accounts, invitations, storage, plans, everyone's short URLs and backups."""
 
 import os
 import time
+from functools import partial
 from typing import Any
 
 from flask import Blueprint, render_template, request, send_file, url_for
@@ -29,11 +30,12 @@ def people(invitation_link: str | None = None) -> str:
     found, total, window = navigation.page(
         lambda window: service.list_users(auth.user(), window, request.args.get("q", "")), PAGE_SIZE
     )
+    workspaces = service.list_workspaces(auth.user())
     return render_template(
         "admin/people.html",
         people=found,
-        all_workspaces=service.list_workspaces(auth.user()),
-        stored=service.stored_counts(auth.user(), found),
+        all_workspaces=workspaces,
+        stored=service.stored_counts(auth.user(), [*found, *workspaces]),
         total=total,
         click_trouble=recorder.outage(),
         replica=replication.status(),
@@ -73,6 +75,15 @@ def download_backup() -> ResponseReturnValue:
     response.content_length = os.fstat(file.fileno()).st_size
     response.headers["Cache-Control"] = "no-store"
     return response
+
+
+@blueprint.get("/app/admin/storage")
+def storage() -> str:
+    found, total, window = navigation.page(partial(service.list_storage, auth.user()), PAGE_SIZE)
+    used = service.total_storage(auth.user())
+    return render_template(
+        "admin/storage.html", owners=found, total=total, window=window, used=used
+    )
 
 
 @blueprint.get("/app/admin/plans")

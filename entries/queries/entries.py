@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 import db
 import urls
 from entries import signals
-from entries.queries import snapshots
+from entries.queries import contents, snapshots
 from entries.tags import MAX_COUNT
 from models import Entry, Failure, Render, Snapshot, Status
 
@@ -18,6 +18,11 @@ ONE_TIME_SHORT_URL = "(s.max_clicks IS NOT NULL OR NOT s.fetch)"
 ONE_TIME = f"""((e.status = 'saved' AND NOT e.fetch_when_shown) OR EXISTS (
     SELECT 1 FROM short_urls s WHERE s.entry_id = e.id AND {ONE_TIME_SHORT_URL}))"""
 
+_AWAITING = "latest_id = :id AND snapshot_id IS NOT :id"
+_NEWLY_READY = contents.select(
+    "found",
+    f"s.id = :id AND s.status = 'ready' AND EXISTS (SELECT 1 FROM entries WHERE {_AWAITING})",
+)
 _SELECT = f"""
     SELECT e.*, latest.failure_code, latest.failure_error, {ONE_TIME} AS one_time,
            (SELECT json_group_array(tag) FROM entry_tags WHERE entry_id = e.id) AS tags
@@ -91,22 +96,25 @@ def attach_snapshot(entry_id: int, snapshot_id: int, kind: str) -> None:
 
 def follow_snapshot(snapshot_id: int) -> list[tuple[int, int]]:
     """Copy a snapshot's state to the entries that await it. Returns (id, owner's id) pairs."""
-    db.run(
-        """UPDATE entries SET snapshot_id = s.id,
-               quality = json_extract(s.found, '$.preview.quality'),
-               title = json_extract(s.found, '$.preview.title'),
-               description = json_extract(s.found, '$.preview.description')
-           FROM snapshots s
-           WHERE s.id = :id AND s.status = 'ready'
-             AND latest_id = :id AND snapshot_id IS NOT :id""",
-        {"id": snapshot_id},
-    )
+    if ready := db.row(_NEWLY_READY, {"id": snapshot_id}):
+        db.run(
+            f"""UPDATE entries SET snapshot_id = :id,
+                    quality = json_extract(:found, '$.preview.quality'),
+                    title = json_extract(:found, '$.preview.title'),
+                    description = json_extract(:found, '$.preview.description')
+                WHERE {_AWAITING}""",
+            {"id": snapshot_id, "found": contents.whole(*ready[1:])},
+        )
     changed = db.rows(
         """UPDATE entries SET status = (SELECT status FROM snapshots WHERE id = :id)
            WHERE latest_id = :id RETURNING id, user_id""",
         {"id": snapshot_id},
     )
     return [(row["id"], row["user_id"]) for row in changed]
+
+
+def owners_awaiting(snapshot_id: int) -> list[int]:
+    return db.column("SELECT user_id FROM entries WHERE latest_id = ?", [snapshot_id])
 
 
 def delete(ids: Sequence[int], moment: float) -> int:

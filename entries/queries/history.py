@@ -1,8 +1,7 @@
 """Finding entries in a user's history."""
 
-import json
 from array import array
-from collections.abc import Iterable, MutableSequence, Sequence
+from collections.abc import MutableSequence, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -145,16 +144,6 @@ def submissions(entry_id: int, window: Window) -> tuple[list[Submission], int]:
         Submission(row["kind"], row["at"], by_id[row["snapshot_id"]], by_id.get(row["previous_id"]))
         for row in found
     ], db.value("SELECT count(*) FROM submissions WHERE entry_id = ?", [entry_id])
-
-
-def share_facts(snapshot_ids: Iterable[int]) -> dict[int, dict[str, Any]]:
-    """Each snapshot's share facts, by its id. Those that have none are left out."""
-    found = db.rows(
-        """SELECT snapshot_id, share_facts FROM snapshot_content
-           WHERE snapshot_id IN (SELECT value FROM json_each(?)) AND share_facts != '{}'""",
-        [db.array(snapshot_ids)],
-    )
-    return {row[0]: json.loads(row[1]) for row in found}
 
 
 def distinct_snapshots(entry_id: int, window: Window) -> tuple[list[Snapshot], int]:

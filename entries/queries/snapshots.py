@@ -9,7 +9,7 @@ from typing import Any
 
 import db
 import urls
-from entries.queries import images
+from entries.queries import contents, images
 from models import (
     Audit,
     Failure,
@@ -33,18 +33,22 @@ MAX_RETRY_WAIT = 20
 _DUE = f"fetched_at IS NULL AND due_at NOT BETWEEN :now + 0.001 AND :now + {MAX_RETRY_WAIT}"
 _SAME = """url = :url AND scope = :scope AND render = :render
     AND language = :language AND screenshot = :screenshot"""
+_SELECT = """
+    SELECT *, (SELECT found FROM snapshots WHERE id = s.base_id) AS base_found,
+           (SELECT found FROM snapshot_drafts WHERE snapshot_id = s.id) AS draft
+    FROM snapshots s"""
 # Apart, as each status has an index of its own.
 _LATEST = f"""
-    SELECT * FROM snapshots good
+    {_SELECT}
     WHERE {_SAME} AND status = 'ready' AND fetched_at BETWEEN :now - {FRESH_SECONDS} AND :now
       AND NOT EXISTS (SELECT 1 FROM snapshots
                       WHERE url = :url AND scope = :scope AND language = :language
-                        AND status = 'failed' AND fetched_at >= good.fetched_at)
+                        AND status = 'failed' AND fetched_at >= s.fetched_at)
     UNION ALL
-    SELECT * FROM snapshots
+    {_SELECT}
     WHERE {_SAME} AND status = 'failed' AND fetched_at BETWEEN :now - {FAILURE_SECONDS} AND :now
     ORDER BY fetched_at DESC LIMIT 1"""
-_OUR_FAULTS = ("internal", "interrupted", "disk_full", "proxy")
+_OUR_FAULTS = ("internal", "interrupted", "disk_full", "proxy", "quota_exceeded")
 
 
 class Priority(IntEnum):
@@ -61,31 +65,23 @@ def get(snapshot_id: int) -> Snapshot | None:
 
 def latest_of(entry_id: int) -> Snapshot | None:
     row = db.row(
-        "SELECT * FROM snapshots WHERE id = (SELECT latest_id FROM entries WHERE id = ?)",
+        f"{_SELECT} WHERE id = (SELECT latest_id FROM entries WHERE id = ?)",
         [entry_id],
     )
     return None if row is None else _snapshot(row)
 
 
 def by_ids(ids: Iterable[int | None]) -> dict[int, Snapshot]:
-    found = db.rows(
-        "SELECT * FROM snapshots WHERE id IN (SELECT value FROM json_each(?))", [db.array(ids)]
-    )
+    found = db.rows(f"{_SELECT} WHERE id IN (SELECT value FROM json_each(?))", [db.array(ids)])
     return {row["id"]: _snapshot(row) for row in found}
 
 
 def share_facts(snapshot_id: int) -> dict[str, Any]:
-    facts = db.value(
-        "SELECT share_facts FROM snapshot_content WHERE snapshot_id = ?", [snapshot_id]
-    )
-    return dict(json.loads(facts or "{}"))
+    return contents.share_facts([snapshot_id]).get(snapshot_id, {})
 
 
 def rendered_html(snapshot_id: int) -> str | None:
-    html: str | None = db.value(
-        "SELECT rendered FROM snapshot_content WHERE snapshot_id = ?", [snapshot_id]
-    )
-    return html
+    return contents.text(snapshot_id, "rendered")
 
 
 def request(
@@ -105,7 +101,7 @@ def reusable(user: User, url: str, options: FetchOptions) -> Snapshot | None:
     A snapshot is no longer fresh once a later fetch has failed, or while one is under way.
     """
     key = _key(user, url, options) | {"now": time.time()}
-    if row := db.row(f"SELECT * FROM snapshots WHERE {_SAME} AND fetched_at IS NULL", key):
+    if row := db.row(f"{_SELECT} WHERE {_SAME} AND fetched_at IS NULL", key):
         return _snapshot(row) if row["priority"] == Priority.LIVE else None
     row = db.row(_LATEST, key)
     return _snapshot(row) if row and (row["status"] == Status.READY or row["lasting"]) else None
@@ -162,7 +158,7 @@ def claim(snapshot_id: int, now: float) -> Snapshot | None:
     """Start an attempt at a snapshot that is due, or whose last attempt was cut off."""
     row = db.row(
         f"""UPDATE snapshots SET status = 'fetching', attempts = attempts + 1, started_at = :now
-            WHERE id = :id AND {_DUE} RETURNING *""",
+            WHERE id = :id AND {_DUE} RETURNING *, NULL AS base_found, NULL AS draft""",
         {"id": snapshot_id, "now": now},
     )
     return None if row is None else _snapshot(row)
@@ -175,10 +171,8 @@ def set_status(snapshot_id: int, status: Status) -> None:
 def set_text(snapshot_id: int, findings: Findings) -> None:
     """Store the preview of a fetch that is still running."""
     found = {"preview": asdict(findings.preview), "content_type": findings.content_type}
-    db.run(
-        "UPDATE snapshots SET final_url = ?, found = ? WHERE id = ?",
-        [findings.final_url, json.dumps(found), snapshot_id],
-    )
+    if db.run("UPDATE snapshots SET final_url = ? WHERE id = ?", [findings.final_url, snapshot_id]):
+        db.run("REPLACE INTO snapshot_drafts VALUES (?, ?)", [snapshot_id, json.dumps(found)])
 
 
 def put_back(snapshot_id: int, due_at: float) -> None:
@@ -186,6 +180,7 @@ def put_back(snapshot_id: int, due_at: float) -> None:
 
 
 def fail(snapshot_id: int, error: FetchError) -> None:
+    _drop_draft(snapshot_id)
     db.update(
         "snapshots",
         snapshot_id,
@@ -205,9 +200,16 @@ def finish(snapshot_id: int, findings: Findings) -> None:
     with db.transaction():
         if not db.value("SELECT 1 FROM snapshots WHERE id = ?", [snapshot_id]):
             return
+        _drop_draft(snapshot_id)
+        found, image_ids = _store_pictures(findings)
+        texts = contents.Texts(
+            json.dumps(found), json.dumps(findings.share_facts), findings.rendered
+        )
+        base_id, stored = contents.store(snapshot_id, texts, findings.links, image_ids)
         db.run(
-            """UPDATE snapshots SET status = 'ready', fetched_at = :now, final_url = :url,
-                   http_status = :status, link_count = :links, rendered = :rendered, found = :found
+            f"""UPDATE snapshots SET status = 'ready', fetched_at = :now, final_url = :url,
+                   http_status = :status, link_count = :links, rendered = :rendered,
+                   found = :found, base_id = :base, link_bytes = {contents.LINK_BYTES}
                WHERE id = :id""",
             {
                 "id": snapshot_id,
@@ -216,51 +218,35 @@ def finish(snapshot_id: int, findings: Findings) -> None:
                 "status": findings.http_status,
                 "links": len(findings.links),
                 "rendered": findings.rendered is not None,
-                "found": json.dumps(_store_pictures(snapshot_id, findings)),
+                "found": stored,
+                "base": base_id,
             },
-        )
-        db.run_many(
-            "INSERT INTO snapshot_links VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (
-                (
-                    snapshot_id,
-                    position,
-                    link.url,
-                    link.text,
-                    link.kind.value,
-                    link.internal,
-                    json.dumps(link.places),
-                )
-                for position, link in enumerate(findings.links)
-            ),
-        )
-        db.run(
-            "INSERT INTO snapshot_content (snapshot_id, share_facts, rendered) VALUES (?, ?, ?)",
-            [snapshot_id, json.dumps(findings.share_facts), findings.rendered],
         )
 
 
 def free(snapshot_ids: Iterable[int]) -> None:
-    """Delete those of these snapshots that nothing refers to, and the images only they used."""
+    """Delete those that nothing refers to, with the bases and images that only they used."""
     with db.transaction():
         for snapshot_id in snapshot_ids:
+            base_id = db.value("SELECT base_id FROM snapshots WHERE id = ?", [snapshot_id])
             image_ids = db.column(
                 "SELECT image_id FROM snapshot_images WHERE snapshot_id = ?", [snapshot_id]
             )
             if db.delete_unreferenced("snapshots", snapshot_id):
+                free([base_id] if base_id else [])
                 images.free(image_ids)
 
 
-def _store_pictures(snapshot_id: int, findings: Findings) -> dict[str, Any]:
-    """Store the pictures, and give the snapshot's `found` value that names them."""
+def _drop_draft(snapshot_id: int) -> None:
+    db.run("DELETE FROM snapshot_drafts WHERE snapshot_id = ?", [snapshot_id])
+
+
+def _store_pictures(findings: Findings) -> tuple[dict[str, Any], set[int]]:
+    """Store the pictures, and give the snapshot's `found` value that names them, and their ids."""
     saved = [images.save(picture) for picture in findings.pictures]
     icon = images.save(findings.icon) if findings.icon else None
     screenshot = images.save(findings.screenshot) if findings.screenshot else None
-    db.run_many(
-        "INSERT OR IGNORE INTO snapshot_images VALUES (?, ?)",
-        [(snapshot_id, image[0]) for image in (*saved, icon, screenshot) if image],
-    )
-    return {
+    found = {
         "preview": asdict(findings.preview),
         "audit": asdict(findings.audit) if findings.audit else None,
         "images": [asdict(copy) for _, copy in saved],
@@ -269,10 +255,12 @@ def _store_pictures(snapshot_id: int, findings: Findings) -> dict[str, Any]:
         "content_type": findings.content_type,
         "screenshot": asdict(screenshot[1]) if screenshot else None,
     }
+    return found, {image[0] for image in (*saved, icon, screenshot) if image}
 
 
 def _snapshot(row: db.Row) -> Snapshot:
-    found = json.loads(row["found"] or "{}")
+    stored = contents.whole(row["base_id"], row["found"], row["base_found"])
+    found = json.loads(row["draft"] or stored or "{}")
     preview, audit, icon = found.get("preview"), found.get("audit"), found.get("icon")
     screenshot = found.get("screenshot")
     return Snapshot(

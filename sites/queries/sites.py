@@ -14,6 +14,19 @@ MAX_RUNNING = 2  # Audits of one owner, as each holds its site's links in memory
 _JSON = ("exclude", "headers", "muted", "notices")
 _FLAGS = ("internal_only", "ignore_robots", "email", "first", "limited", "alerted", "has_details")
 _ACTIVE = "JOIN users ON users.id = sites.user_id AND NOT users.disabled AND NOT users.erasing"
+_OF_AUDITS = "audit_id IN (SELECT id FROM site_audits WHERE site_id = :id)"
+# The texts of each table's rows, and 50 bytes for the rest of a row.
+_SIZE = "SELECT " + " + ".join(
+    f"(SELECT total(50 + length(CAST({texts} AS BLOB))) FROM {table} WHERE {condition})"
+    for table, texts, condition in (
+        ("site_audits", "notices", "site_id = :id"),
+        ("site_pages", "printf('%s%s%s%s', url, title, card_title, image)", _OF_AUDITS),
+        ("site_problems", "cause || cause || url || reason || fix || pages || places", _OF_AUDITS),
+        ("site_copies", "url || url || copy", "site_id = :id"),
+        ("site_shared_links", "link", "site_id = :id"),
+        ("site_verdicts", "url || judgement", "site_id = :id"),
+    )
+)
 
 
 def get(site_id: int) -> Site | None:
@@ -44,6 +57,15 @@ def change(site_id: int, **values: Any) -> None:
 
 def delete(site_id: int) -> None:
     db.run("DELETE FROM sites WHERE id = ?", [site_id])
+
+
+def measure(site_id: int) -> None:
+    """Count what the site's audits keep towards its owner's storage. Yields."""
+    db.run(
+        """INSERT INTO site_sizes SELECT id, ?2 FROM sites WHERE id = ?1
+           ON CONFLICT DO UPDATE SET bytes = ?2""",
+        [site_id, db.slow(db.value, _SIZE, {"id": site_id})],
+    )
 
 
 def audit(audit_id: int) -> Audit | None:

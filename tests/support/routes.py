@@ -13,13 +13,13 @@ PUBLIC = """
     shlink.health
 """
 ADMINS_ONLY = """
-    admin.{people,person,invite,withdraw_invitation,plan_table,offer_reset,delete}
+    admin.{people,person,invite,withdraw_invitation,plan_table,storage,offer_reset,delete}
     admin.{set_rights,set_disabled,short_urls,ban,ban_all,hand_over,backup,download_backup}
     domains.{index,add,change,delete}
     api_domains.{add_domain,list_domains,change_domain,delete_domain}
     geoip.{show,fetch,turn_off}
     dashboard.{whole_instance,vitals} api_metrics.read_metrics
-    api_admin.{read_status,list_users,read_user,change_user,delete_user,invite,hand_over,ban}
+    api_admin.{read_status,list_users,list_storage,read_user,change_user,delete_user,invite,hand_over,ban}
 """
 # These show or change only what is the caller's. With an id in the path, a stranger gets 404.
 OWN_DATA = """

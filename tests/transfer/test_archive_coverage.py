@@ -33,8 +33,8 @@ def test_a_table_listed_as_having_no_owner_refers_to_nothing(name):
 
 
 @pytest.mark.parametrize("table", TABLES, ids=list(BY_NAME))
-def test_each_reference_leads_to_an_earlier_table_or_stays_behind(table):
-    earlier = [each.name for each in TABLES[: TABLES.index(table)]]
+def test_each_reference_leads_to_an_earlier_row_or_stays_behind(table):
+    earlier = [each.name for each in TABLES[: TABLES.index(table) + 1]]
     assert set(table.references.values()) <= set(earlier)
     assert {name for name in table.columns if name.endswith("_id")} <= set(table.references)
     assert set(table.local) <= set(table.stored)

@@ -11,7 +11,7 @@ from typing import Any, NotRequired, TypedDict
 import urls
 from accounts import plans
 from entries import tags
-from entries.queries import entries, images
+from entries.queries import contents, edits, entries, images
 from entries.schemas import MAX_LENGTHS, clean_text
 from extract.share import Facts
 from models import (
@@ -136,7 +136,7 @@ def snapshot(row: Row, state: State) -> None:
     if row["status"] == Status.FAILED:
         if not (row["failure_code"] and row["failure_error"]):
             raise invalid("failure_code", "given for a failed fetch, with its “failure_error”")
-        row["found"] = None
+        row["found"] = row["base_id"] = None
         state.failed_snapshots.add(row["id"])
         return
     found = parse("found", row["found"], _Found)
@@ -144,9 +144,28 @@ def snapshot(row: Row, state: State) -> None:
     web_address("final_url", row["final_url"])
     if (embed := found["preview"].get("embed")) and not Embed.is_playable(embed["url"]):
         raise invalid("embed", "at an https address")
+    if row["base_id"] is None:
+        state.whole_snapshots.add(row["id"])
+    elif row["base_id"] not in state.whole_snapshots:
+        raise invalid("base_id", "that of an earlier snapshot which has no base itself")
 
 
-def rename_images(row: Row, state: State) -> None:
+def store_found(row: Row, state: State) -> None:
+    _rename_images(row, state)
+    _as_edits(row, row["base_id"], ["found"])
+
+
+def store_content(row: Row, _: State) -> None:
+    _as_edits(row, queries.base_of(row["snapshot_id"]), queries.CONTENT_TEXTS)
+
+
+def _as_edits(row: Row, base_id: int | None, names: Iterable[str]) -> None:
+    """The file has every text whole, so that each can be validated."""
+    if base_id:
+        row |= {name: edits.between(contents.text(base_id, name), row[name]) for name in names}
+
+
+def _rename_images(row: Row, state: State) -> None:
     """Give a snapshot the names that its images have here, and no image but the archive's."""
 
     def renamed(copy: dict[str, Any] | None) -> dict[str, Any] | None:

@@ -16,9 +16,10 @@ from marshmallow import ValidationError
 import db
 from accounts import permissions, quotas
 from accounts.permissions import MANAGE
-from entries.queries import search
+from entries.queries import contents, search
 from models import Refusal, User
 from runtime import chunks, cpu, dispatcher
+from sites.queries import sites
 from transfer.archive import file, values
 from transfer.archive.file import Batch, Row
 from transfer.archive.state import State
@@ -75,12 +76,17 @@ def run(user: User, source: IO[bytes], report: Report, origin: str, progress: Pr
 
 
 def _require_disk(needed: int) -> None:
-    """No quota counts clicks or snapshots, and a full disk would stop everyone's writes."""
+    """No quota counts clicks, and a full disk would stop everyone's writes."""
     if needed > shutil.disk_usage(db.path()).free:
         message = (
             f"The archive needs about {(needed >> 20) + 1:,} MB, and the server's disk has less."
         )
         raise Refusal("disk_full", f"{message} Nothing was imported.", 503)
+
+
+def _size(row: Row) -> int:
+    """About what a row will take."""
+    return sum(len(value) if isinstance(value, str | bytes) else 4 for value in row.values())
 
 
 class _Importer:
@@ -90,6 +96,8 @@ class _Importer:
         self._position = 0  # In TABLES.
         self._added: Counter[str] = Counter()  # Rows by table, and those that count for it.
         self._counted: Counter[str] = Counter()
+        self._bytes = 0  # Of the new rows that count as storage.
+        self._bytes_on_demand: dict[tuple[str, int], int] = {}  # By table and id.
         self._written_to = 0
         for self._written_to, added in queries.steps(state.owner_id, digest):
             for table, old_id, new_id in added:
@@ -109,6 +117,10 @@ class _Importer:
                     planned.append(Planned(table.name, line, row))
                     if fate is Fate.NEW:
                         self._count(table, row, 1)
+                    if table.stores and table.on_demand:
+                        self._bytes_on_demand[table.name, row["id"]] = _size(row)
+                    elif table.stores:
+                        self._bytes += _size(row)
                 elif fate is Fate.FAILED:
                     self._report.failed += 1
                 else:
@@ -131,8 +143,25 @@ class _Importer:
                 self._report.skipped += waiting.count(Fate.UNUSED)
             if table.quota:
                 quotas.reserve(self._state.user, table.quota, self._counted[table.name])
+        demanded = sum(
+            size
+            for (name, old_id), size in self._bytes_on_demand.items()
+            if self._fates[name][old_id] is Fate.NEW
+        )
+        quotas.reserve(self._state.user, "storage", self._bytes + demanded)
 
     def write(self, planned: Spool[Planned], progress: Progress) -> None:
+        try:
+            self._write_all(planned, progress)
+        finally:
+            db.in_short_transactions(contents.measure, self._state.ids["snapshots"].values())
+            for site_id in self._state.ids["sites"].values():
+                sites.measure(site_id)
+        queries.drop_steps(self._state.owner_id, self._digest)
+        dispatcher.wake()
+        search.index_pending()
+
+    def _write_all(self, planned: Spool[Planned], progress: Progress) -> None:
         done = 0
         for chunk in filter(None, planned):
             table = BY_NAME[chunk[0].table]
@@ -142,9 +171,6 @@ class _Importer:
             done += len(chunk)
             progress("Saving", done, planned.count)
             chunks.pause()
-        queries.drop_steps(self._state.owner_id, self._digest)
-        dispatcher.wake()
-        search.index_pending()
 
     def count(self) -> None:
         report = self._report

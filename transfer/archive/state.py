@@ -22,6 +22,7 @@ class State:
     images: dict[str, int] = field(default_factory=dict)  # By name.
     vector_images: set[int] = field(default_factory=set)
     failed_snapshots: set[int] = field(default_factory=set)
+    whole_snapshots: set[int] = field(default_factory=set)  # Those that can be a base.
     entry_urls: dict[int, int] = field(default_factory=dict)  # Hashes, which take less memory.
     entry_sites: dict[int, str] = field(default_factory=dict)
     tags: Counter[int] = field(default_factory=Counter)  # How many each entry gains.

@@ -36,6 +36,7 @@ class Table:
     feature: Feature | None = None
     quota: Quota | None = None
     counts: Callable[[Row], bool] = bool  # Whether a row needs that feature and quota.
+    stores: bool = False  # Whether its rows need room in the storage quota.
     # Validates a row and may change it, or raises. It has the file's ids, and no database.
     check: Callable[[Row, State], None] | None = None
     admit: Callable[[Row, State], None] | None = None  # Likewise for a new row, with the database.
@@ -92,6 +93,7 @@ TABLES: tuple[Table, ...] = (
     Table(
         "images",
         "Images",
+        stores=True,
         owned=queries.OWN_IMAGES,
         same="digest = :digest",
         on_demand=True,
@@ -102,6 +104,7 @@ TABLES: tuple[Table, ...] = (
     Table(
         "snapshots",
         "Snapshots",
+        stores=True,
         owned=queries.OWN_SNAPSHOTS,
         on_demand=True,
         local={
@@ -112,13 +115,16 @@ TABLES: tuple[Table, ...] = (
             "language": "",
             "screenshot": 0,
             "lasting": 0,
+            "link_bytes": 0,
         },
         check=checks.snapshot,
-        rewrite=checks.rename_images,
+        rewrite=checks.store_found,
+        read=queries.snapshots,
     ),
     Table(
         "entries",
         "Entries",
+        stores=True,
         same="user_id = :user_id AND url = :url",
         local={"domain": None, "status": "saved", "quality": None},
         quota="entries",
@@ -127,9 +133,22 @@ TABLES: tuple[Table, ...] = (
         read=queries.entries,
     ),
     Table("submissions", parent="entry_id", owned=queries.OWN_SUBMISSIONS, check=checks.submission),
-    Table("snapshot_images", parent="snapshot_id"),
-    Table("snapshot_links", parent="snapshot_id", check=checks.link),
-    Table("snapshot_content", parent="snapshot_id", check=checks.content),
+    Table("snapshot_images", parent="snapshot_id", read=queries.snapshot_images),
+    Table(
+        "snapshot_links",
+        parent="snapshot_id",
+        stores=True,
+        check=checks.link,
+        read=queries.snapshot_links,
+    ),
+    Table(
+        "snapshot_content",
+        parent="snapshot_id",
+        stores=True,
+        check=checks.content,
+        rewrite=checks.store_content,
+        read=queries.snapshot_content,
+    ),
     Table(
         "entry_tags",
         "Tags",
@@ -147,7 +166,9 @@ TABLES: tuple[Table, ...] = (
             ("wanted", "remaining", "again", "ok", "broken", "blocked", "skipped"), 0
         ),
     ),
-    Table("link_verdicts", parent="entry_id", local={"again": 0}, check=checks.verdict),
+    Table(
+        "link_verdicts", parent="entry_id", stores=True, local={"again": 0}, check=checks.verdict
+    ),
     Table(
         "link_ignores",
         "Ignored links",
@@ -183,6 +204,7 @@ TABLES: tuple[Table, ...] = (
     Table(
         "short_urls",
         "Short URLs",
+        stores=True,
         same="code = :code AND domain = :domain AND +user_id = :user_id",
         feature="shorten",
         quota="short_urls",
@@ -239,8 +261,8 @@ TABLES: tuple[Table, ...] = (
         local={"confirm_at": None},
         check=site_checks.audit,
     ),
-    Table("site_pages", parent="audit_id", check=site_checks.page),
-    Table("site_problems", parent="audit_id", check=site_checks.problem),
+    Table("site_pages", parent="audit_id", stores=True, check=site_checks.page),
+    Table("site_problems", parent="audit_id", stores=True, check=site_checks.problem),
     Table(
         "alert_subjects",
         same="user_id = :user_id AND key = :key",
@@ -270,6 +292,7 @@ LEFT_OUT = {
         "site_verdicts",
     ),
     "Work under way: fetches, link checks, imports, and alerts that wait to be sent": (
+        "snapshot_drafts",
         "imports",
         "archive_steps",
         "channel_failures",
@@ -279,6 +302,7 @@ LEFT_OUT = {
 # Tables that an import fills again from the rest, and those that have no owner.
 REBUILT = (
     "rule_targets",
+    *("held_snapshots", "held_images", "site_sizes"),
     *("short_url_tags", "tag_sums"),
     *("entry_text", "entry_trigrams", "known_trigrams", "stale_text", "card_jpegs"),
     *("click_scopes", "click_index", "click_moves", "unfolded_clicks", "click_corrections"),

@@ -11,11 +11,14 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import db
+from entries.queries import contents
 from stats.queries import sums
 from stats.queries.spans import QUARTER
 from stats.tallies import DIMENSIONS, FIGURES, Tally
 
 Row = dict[str, Any]
+
+CONTENT_TEXTS = ("share_facts", "rendered")
 
 _FINISHED = "(SELECT fetched_at FROM snapshots WHERE id = {}) IS NOT NULL"
 _ENTRIES = "SELECT id FROM entries WHERE user_id = :user_id"
@@ -29,7 +32,11 @@ OWN_SNAPSHOTS = f"""fetched_at IS NOT NULL AND id IN (
 OWN_IMAGES = f"""id IN (
     SELECT image_id FROM cards WHERE short_url_id IN ({_SHORT_URLS})
     UNION SELECT image_id FROM snapshot_images
-    WHERE snapshot_id IN (SELECT id FROM snapshots WHERE {OWN_SNAPSHOTS}))"""
+    WHERE snapshot_id IN (SELECT ifnull(base_id, id) FROM snapshots WHERE {OWN_SNAPSHOTS}))"""
+# The owner's first snapshot of those that share a base stands for it in the file, since the base
+# itself may be someone else's, or past its retention.
+_FIRSTS = f"""SELECT id, base_id, min(id) OVER (PARTITION BY ifnull(base_id, id)) AS first
+    FROM snapshots WHERE {OWN_SNAPSHOTS}"""
 OWN_SUBMISSIONS = f"entry_id IN ({_ENTRIES}) AND {_FINISHED.format('snapshot_id')}"
 OWN_RETIRED_CODES = """user_id = :user_id
     OR (user_id IS NULL AND (SELECT role FROM users WHERE id = :user_id) = 'admin')"""
@@ -72,6 +79,46 @@ def select(table: str, names: Sequence[str], condition: str, owner_id: int) -> I
     order = "ORDER BY id" if "id" in names else ""
     listed = ", ".join(f'"{name}"' for name in names)
     return _stream(f"SELECT {listed} FROM {table} WHERE {condition} {order}", owner_id)
+
+
+def snapshots(names: Sequence[str], owner_id: int) -> Iterator[Row]:
+    listed = ", ".join(f's."{name}"' for name in names)
+    sql = f"SELECT {listed}, first FROM ({_FIRSTS}) JOIN snapshots s USING (id) ORDER BY id"
+    for row in _stream(sql, owner_id):
+        first = row.pop("first")
+        if row["base_id"]:
+            row["found"] = contents.text(row["id"], "found")
+        yield row | {"base_id": None if first == row["id"] else first}
+
+
+def snapshot_images(_: Sequence[str], owner_id: int) -> Iterator[Row]:
+    sql = f"""SELECT id AS snapshot_id, image_id FROM ({_FIRSTS})
+        JOIN snapshot_images ON snapshot_id = ifnull(base_id, id) WHERE id = first ORDER BY 1, 2"""
+    return _stream(sql, owner_id)
+
+
+def snapshot_links(names: Sequence[str], owner_id: int) -> Iterator[Row]:
+    """All links of a first snapshot, and those of a later one that may differ from them."""
+    whole = f"SELECT {', '.join(names)} FROM page_links WHERE snapshot_id = :id"
+    differing = """AND position IN (
+        SELECT position FROM snapshots CROSS JOIN snapshot_links ON snapshot_id = id
+        WHERE id IN (:id, :first) AND base_id IS NOT NULL)"""
+    for row in _stream(f"{_FIRSTS} ORDER BY id", owner_id):
+        sql = f"{whole} {'' if row['id'] == row['first'] else differing} ORDER BY position"
+        yield from map(dict, db.connection().execute(sql, row))
+
+
+def snapshot_content(names: Sequence[str], owner_id: int) -> Iterator[Row]:
+    own = child_of("snapshot_id", "snapshots", OWN_SNAPSHOTS)
+    for row in select("snapshot_content", names, own, owner_id):
+        if base_of(row["snapshot_id"]):
+            row |= {name: contents.text(row["snapshot_id"], name) for name in CONTENT_TEXTS}
+        yield row
+
+
+def base_of(snapshot_id: int) -> int | None:
+    base_id: int | None = db.value("SELECT base_id FROM snapshots WHERE id = ?", [snapshot_id])
+    return base_id
 
 
 def entries(names: Sequence[str], owner_id: int) -> Iterator[Row]:
@@ -153,13 +200,13 @@ def add_alert_settings(rows: Sequence[Row], owner_id: int) -> None:
 
 def copy_from_snapshots(entry_id: int) -> None:
     """Set what an entry repeats of its snapshots, which a file could contradict."""
+    snapshot_id = db.value("SELECT snapshot_id FROM entries WHERE id = ?", [entry_id])
     db.run(
         """UPDATE entries SET
                status = ifnull((SELECT status FROM snapshots WHERE id = latest_id), 'saved'),
-               quality = (SELECT json_extract(found, '$.preview.quality') FROM snapshots
-                          WHERE id = snapshot_id)
+               quality = json_extract(?, '$.preview.quality')
            WHERE id = ? AND latest_id IS NOT NULL""",
-        [entry_id],
+        [snapshot_id and contents.text(snapshot_id, "found"), entry_id],
     )
 
 
