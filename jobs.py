@@ -11,7 +11,7 @@ from huey import Huey, crontab
 import settings
 from admin.queries import retention
 from db import folder
-from entries import fetching
+from entries import bulk, fetching
 from entries.queries import search, snapshots
 from entries.queries.snapshots import Priority
 from linkchecks import queries as link_checks
@@ -46,7 +46,9 @@ WHOLE_HOST = hosts.CAP * 2
 JOBS = (
     Job("fetch", LIVE, fetching.run, partial(snapshots.due, Priority.LIVE), WHOLE_HOST),
     Job("fetch_card", LIVE, fetching.run, partial(snapshots.due, Priority.CARD), SHARED_HOST),
-    Job("fetch_batch", BATCH, fetching.run, partial(snapshots.due, Priority.BATCH), SHARED_HOST),
+    Job(
+        "fetch_batch", BATCH, bulk.fetch_queued, partial(snapshots.due, Priority.BATCH), SHARED_HOST
+    ),
     Job("import_file", BATCH, uploads.run, uploads.due),
     Job("fetch_dbip", BATCH, dbip.run, dbip.due),
     Job("audit_site", BATCH, audits.run, sites.due_audits),

@@ -63,7 +63,8 @@ _COUNT = """
              UNION SELECT image_id FROM cards WHERE short_url_id IN (SELECT id FROM codes)))
       + (SELECT total(600 + 4 * length(url || ifnull(own_title, '') || ifnull(own_description, '')))
          FROM own)
-      + (SELECT total((SELECT count(*) / 10 * 1500 FROM link_verdicts WHERE entry_id = id)) FROM own)
+      + (SELECT total((SELECT count(*) / 10 * 1500 FROM link_verdicts WHERE entry_id = id))
+         FROM own)
       + (SELECT total(300 + length(url || rules || ifnull(qr_logo, ''))) FROM codes)
       + (SELECT total(bytes) FROM site_sizes JOIN sites ON id = site_id WHERE user_id = :user)"""
 

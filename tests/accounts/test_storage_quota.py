@@ -1,0 +1,218 @@
+"""The storage quota: what counts, what is refused, what goes on, and who sees it."""
+
+import base64
+import random
+import time
+from contextlib import closing
+
+import pytest
+from click.testing import CliRunner
+
+import db
+from accounts import quotas
+from accounts import service as account_service
+from admin import service as admin_service
+from admin.queries import retention
+from commands.accounts import user_group
+from db import schema
+from entries import bulk
+from entries import service as entry_service
+from models import DAY, Refusal, Window
+from shorturls import service as short_url_service
+from tests.support.archives import export
+from tests.support.clicks import BROWSER
+from tests.support.monitoring import Clock
+from tests.support.site import html, picture
+from tests.support.storage import Page, assert_counted, used_bytes
+from tests.support.teams import make_team
+from tests.upgrade.test_upgrade import unpack
+from workspaces import moves
+
+IMAGE = f"data:image/png;base64,{base64.b64encode(picture(colour='navy').body).decode()}"
+
+
+@pytest.fixture
+def page(mock_site, run_jobs):
+    return Page(mock_site, run_jobs)
+
+
+@pytest.fixture
+def member(client_of, stranger):
+    client = client_of(stranger)
+    return lambda method, path, **sent: client.open(f"/api/v1/{path}", method=method, **sent)
+
+
+def used(user):
+    return quotas.meters(user)["storage"].used
+
+
+def limit(user, megabytes):
+    return account_service.set_rights(user, overrides={"storage_mb": megabytes})
+
+
+def assert_refused(answer):
+    assert (answer.status_code, answer.json["code"]) == (403, "quota_exceeded"), answer.text
+    assert "of storage; you use" in answer.json["error"] and "purge" in answer.json["error"]
+
+
+def test_usage_is_near_what_the_database_gains(stranger, mock_site, run_jobs):
+    before = used_bytes()
+    for n in range(4):
+        Page(mock_site, run_jobs, links=1000, path=f"/{n}").fetch(stranger)
+    assert 0.75 < used(stranger) / (used_bytes() - before) < 1.25
+
+
+def test_what_is_shared_counts_in_full_for_each_owner(owner, stranger, page):
+    first = page.fetch(owner)
+    alone = used(owner)
+    page.fetch(stranger)
+    assert used(stranger) == used(owner) == alone
+    bulk.purge(owner, [first.id])
+    assert (used(owner), used(stranger)) == (0, alone)
+
+
+def test_a_full_account_stores_no_more_and_loses_nothing(app, stranger, page, member, client_of):
+    entry = page.fetch(stranger)
+    member("POST", "short-urls", json={"url": page.url, "code": "old"})
+    archive, stored, new = export(client_of(stranger)), used(stranger), page.site.url("/new")
+    limit(stranger, 0)
+    for method, path, sent in [
+        ("POST", "entries", {"json": {"url": new}}),
+        ("POST", f"entries/{entry.id}/refresh", {"json": {}}),
+        ("POST", "entries/batch", {"json": {"urls": [new]}}),
+        ("POST", "import", {"data": f"url\n{new}\n"}),
+        ("POST", "short-urls", {"json": {"url": new}}),
+        ("PATCH", "short-urls/old", {"json": {"qr_logo": IMAGE}}),
+        ("PATCH", "short-urls/old", {"json": {"card": {"image": IMAGE}}}),
+        ("POST", "sites", {"json": {"url": new}}),
+    ]:
+        assert_refused(member(method, path, **sent))
+    assert member("POST", "import", data=archive).json["imported"] == 0  # It needs no room.
+    assert member("GET", "me").json["usage"]["storage"] == {"used": stored, "limit": 0}
+    assert member("PATCH", "short-urls/old", json={"max_clicks": 9}).status_code == 200
+    assert app.test_client().get("/old", headers={"User-Agent": BROWSER}).status_code < 400
+    assert "The storage is full" in client_of(stranger).get("/app/account").text
+
+
+def test_an_archive_that_does_not_fit_is_refused_whole(owner, stranger, page, member, web):
+    page.links = [f"/{n}/{'x' * 1000}" for n in range(1200)]
+    page.fetch(owner)
+    limit(stranger, 1)
+    answer = member("POST", "import", data=export(web))
+    assert_refused(answer)
+    assert "needs about 1.3 MB more" in answer.json["error"] and used(stranger) == 0
+    limit(stranger, 2)
+    assert member("POST", "import", data=export(web)).status_code == 200
+    assert used(stranger) == used(owner)
+
+
+def test_a_batch_stops_at_the_quota_and_purging_frees_it_at_once(stranger, page, run_jobs):
+    user = limit(stranger, 1)
+    page.links = [f"/{n}/{'x' * 1000}" for n in range(1200)]
+    batch = bulk.submit_batch(user, [f"{page.url}?{n}" for n in range(3)])
+    run_jobs()
+    found = entry_service.get_many(user, batch.ids)
+    failures = [it.failure.code for it in found if it.failure]
+    assert failures == ["quota_exceeded"] * 2
+    assert "1.0 MB of storage; you use 1.3 MB" in str(bulk.refresh(user, batch.ids).left_out)
+    bulk.purge(user, [it.id for it in found if it.snapshot])
+    assert page.fetch(user).snapshot
+
+
+def test_a_monitor_goes_on_in_a_full_account(stranger, site):
+    site["/"] = html(body="<b>1</b>")
+    clock = Clock(stranger)
+    clock.monitor(site.url("/"), {"kind": "selector", "css": "b", "test": "changed"})
+    limit(stranger, 0)
+    site["/"] = html(body="<b>2</b>")
+    assert len(clock.advance()) == 1
+
+
+def test_audits_count_and_a_scheduled_one_says_why_it_failed(stranger, site, member, run_jobs):
+    site["/"] = html(body="<a href='/gone'>Gone</a>")
+    member("POST", "sites", json={"url": site.url("/"), "every": DAY, "render": "never"})
+    run_jobs("audit_site")
+    assert used(stranger) > 500
+    limit(stranger, 0)
+    assert_refused(member("POST", "sites/1/audits"))
+    db.run("UPDATE sites SET next_audit_at = 1")
+    run_jobs("schedule_audit")
+    alert = member("GET", "alerts").json["items"][0]
+    assert alert["kind"] == "audit_failed" and "storage" in alert["message"]
+    assert_counted()
+    member("DELETE", "sites/1")
+    assert used(stranger) == 0
+
+
+def test_a_move_takes_its_bytes_along_unless_the_workspace_is_full(owner, page):
+    entry, team = page.fetch(owner), make_team(owner)
+    stored = used(owner)
+    limit(account_service.get(team.id), 0)
+    with pytest.raises(Refusal, match="Marketing uses"):
+        moves.move(owner, account_service.space_of(owner, team.id), [entry.id])
+    moves.move(owner, team.admin, [entry.id])
+    assert (used(owner), used(team.admin)) == (0, stored)
+
+
+def test_the_admin_sees_the_largest_first_and_sets_the_limit(owner, stranger, page, web):
+    page.fetch(stranger)
+    make_team(owner)
+    changed = web.patch(f"/api/v1/users/{stranger.id}", json={"overrides": {"storage_mb": 7}})
+    assert changed.json["limits"]["storage_mb"] == 7
+    items = web.get("/api/v1/storage").json["items"]
+    assert (items[0]["name"], items[0]["used"]) == ("stranger", used(stranger))
+    assert items[0]["limit"] == 7_000_000
+    assert "workspace" in [it["role"] for it in items]
+    shown = web.get("/app/admin/storage").text
+    assert shown.index("of 7.0 MB") < shown.index("Marketing</a>", shown.index('id="storage"'))
+    printed = CliRunner().invoke(user_group, ["storage"]).output
+    assert printed.startswith(f"stranger\tmember\tdefault\t{used(stranger)}\t7000000\n")
+
+
+def test_an_upgrade_counts_what_is_stored_and_locks_nobody_out(configure, tmp_path):
+    file = unpack(tmp_path / "old" / "linkloupe.db")
+    with closing(db.connect(file)) as connection:
+        connection.execute("UPDATE snapshots SET link_count = 50000000 WHERE status = 'ready'")
+        schema.migrate(connection)
+    configure(data_dir=file.parent)
+    assert_counted()
+    user = account_service.get_by_login("member")
+    assert quotas.remaining(user, "storage") >= used(user) > 5 * 10**9
+
+
+def test_the_totals_follow_any_sequence_of_changes(owner, stranger, page, client_of, run_jobs):
+    dice, team = random.Random(1), make_team(owner).admin
+    page.links = page.links[:25]
+
+    def ids(user):
+        return db.column("SELECT id FROM entries WHERE user_id = ?", [user.id])
+
+    def change(user):
+        page.links[dice.randrange(25)] = f"/{dice.random()}"
+        page.fetch(user, check=dice.choice([0, 25]))
+
+    def shorten(user):
+        sent = {"url": page.url, "qr_logo": IMAGE, "card": {"image": IMAGE}}
+        assert client_of(user.person).post("/api/v1/short-urls", json=sent).status_code < 300
+        run_jobs()
+
+    def purge(user):
+        for each in short_url_service.of_entries(entry_service.find(user, *everything)[0]).values():
+            for short_url in each:
+                short_url_service.delete(user, short_url.code)
+        bulk.purge(user, ids(user))
+
+    everything = bulk.Filter(), Window()
+    steps = [
+        *(change, page.fetch, shorten, purge),
+        lambda _: moves.move(owner, team, ids(owner)),
+        lambda _: moves.move(team, owner, ids(team)),
+        lambda _: admin_service.hand_over(owner, stranger.id, "owner"),
+        lambda _: retention.drop_snapshots(time.time() + 100 * DAY, 90),
+    ]
+    for step in dice.choices(steps, [3, 2, 2, 1, 2, 2, 1, 1], k=45):
+        step(dice.choice([owner, stranger, team]))
+        assert_counted()
+    account_service.delete(stranger)
+    run_jobs()
+    assert_counted()
