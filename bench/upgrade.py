@@ -19,15 +19,21 @@ SEED = "bench.seeds.short_urls"
 READINGS = ("stats?limit=20", "short-urls/c0/stats", "short-urls?limit=1000", "clicks")
 
 
+def released_command(folder):
+    """Unpack 0.1.0 into a folder, and give the command that runs it."""
+    source = Path(folder, "source")
+    source.mkdir()
+    packed = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", source], input=packed, check=True)
+    return sys.executable, str(source)
+
+
 @contextmanager
 def released(codes, clicks):
     """Run 0.1.0 with short URLs and clicks, and give it with its admin's API session."""
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "source")
-        source.mkdir()
-        packed = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", source], input=packed, check=True)
-        with Server(Path(folder, "server"), (sys.executable, str(source))) as server:
+        _, source = command = released_command(folder)
+        with Server(Path(folder, "server"), command) as server:
             api = server.add_user()
             server.stop()
             fill = [sys.executable, "-m", SEED, str(codes), str(clicks)]

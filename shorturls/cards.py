@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import db
-from accounts import permissions
+from accounts import permissions, quotas
 from accounts.permissions import CHANGE
 from accounts.queries import users
 from entries import previews
@@ -132,6 +132,8 @@ def apply(user: User, short_url_id: int, edit: Edit) -> None:
     with db.transaction():
         short_url = permissions.require(user, short_urls.by_id(short_url_id), CHANGE, "short URL")
         own = replace(cards.edits([short_url.id]).get(short_url.id, Card()), **edit.texts)
+        if edit.picture:
+            quotas.reserve(user, "storage")
         if edit.sets_image:
             own = replace(own, image_name=None)
         cards.save(short_url.id, own, edit.picture)
