@@ -12,12 +12,12 @@ import db
 import urls
 from accounts import permissions, quotas
 from accounts.permissions import CHANGE, Action
-from entries import fetching, service, signals
+from entries import service, signals
 from entries import tags as entry_tags
-from entries.queries import entries, history, search, snapshots
+from entries.queries import entries, history, search
 from entries.queries.history import Filter
 from entries.queries.snapshots import Priority
-from models import Entry, FetchError, NotFound, Refusal, Status, User
+from models import Entry, NotFound, Refusal, User
 from runtime import chunks, events
 
 ACTIONS = ("refresh", "delete", "restore", "purge", "tag", "untag")
@@ -180,23 +180,6 @@ def submit_batch(user: User, raw_urls: Sequence[str], tags: Iterable[str] = ()) 
     batch.span = started, time.time()
     batch.errors.sort(key=lambda error: error.row)
     return batch
-
-
-def fetch_queued(snapshot_id: int) -> None:
-    """The job of a batch's fetch. A queue can hold far more than its owner has room for."""
-    try:
-        if snapshots.in_batch(snapshot_id):
-            quotas.require_storage(entries.owners_awaiting(snapshot_id))
-    except Refusal as refusal:
-        with db.transaction():
-            if snapshots.claim(snapshot_id, time.time()):
-                snapshots.fail(snapshot_id, FetchError(refusal.code, refusal.message))
-            changed = entries.follow_snapshot(snapshot_id)
-        for entry_id, owner_id in changed:
-            events.publish(owner_id, f"entry:{entry_id}", status=Status.FAILED)
-            signals.fetched.send(entry_id)
-    else:
-        fetching.run(snapshot_id)
 
 
 def wait_for_batch(ids: Sequence[int], seconds: float) -> bool:

@@ -72,6 +72,7 @@ def change(user: User, site_id: int, origin: str, **wanted: Any) -> Site:
         _hide_again(site, [(kind, None) for kind in switched])
     if values.keys() & {"headers", "render"}:
         audits.forget_copies(site.id)
+        sites.measure(site.id)
     events.publish(site.user_id, site.topic)
     return get(user, site_id)
 
@@ -87,6 +88,7 @@ def move(user: User, site_id: int, target: User, origin: str) -> Site:
         if site.audit and (site.audit.running or audits.is_working(site.audit.id)):
             raise _audit_running()
         quotas.reserve(target, "sites")
+        quotas.reserve(target, "storage")
         _allowed(target, origin, {"every": site.every, "render": site.render})
         alerting.subject_moved.send(site.subject, owner_id=owner_id)
         sites.change(site.id, user_id=owner_id)
@@ -113,6 +115,7 @@ def start(user: User, site_id: int) -> int:
     site = get(user, site_id, CHANGE)
     if not (site.audit and site.audit.running):
         urls.accept(site.url)
+        quotas.reserve(user, "storage")
         quotas.reserve(user, "link_checks")
     return audits.start(site)
 

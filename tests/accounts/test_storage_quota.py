@@ -22,6 +22,7 @@ from shorturls import service as short_url_service
 from tests.support.archives import export
 from tests.support.clicks import BROWSER
 from tests.support.monitoring import Clock
+from tests.support.server import PASSWORD
 from tests.support.site import html, picture
 from tests.support.storage import Page, assert_counted, used_bytes
 from tests.support.teams import make_team
@@ -79,7 +80,7 @@ def test_a_full_account_stores_no_more_and_loses_nothing(app, stranger, page, me
     for method, path, sent in [
         ("POST", "entries", {"json": {"url": new}}),
         ("POST", f"entries/{entry.id}/refresh", {"json": {}}),
-        ("POST", "entries/batch", {"json": {"urls": [new]}}),
+        ("POST", "entries/bulk", {"json": {"action": "submit", "urls": [new]}}),
         ("POST", "import", {"data": f"url\n{new}\n"}),
         ("POST", "short-urls", {"json": {"url": new}}),
         ("PATCH", "short-urls/old", {"json": {"qr_logo": IMAGE}}),
@@ -91,7 +92,9 @@ def test_a_full_account_stores_no_more_and_loses_nothing(app, stranger, page, me
     assert member("GET", "me").json["usage"]["storage"] == {"used": stored, "limit": 0}
     assert member("PATCH", "short-urls/old", json={"max_clicks": 9}).status_code == 200
     assert app.test_client().get("/old", headers={"User-Agent": BROWSER}).status_code < 400
-    assert "The storage is full" in client_of(stranger).get("/app/account").text
+    browser = app.test_client()
+    browser.post("/app/sign-in", data={"name": "stranger", "password": PASSWORD})
+    assert "The storage is full" in browser.get("/app/account").text
 
 
 def test_an_archive_that_does_not_fit_is_refused_whole(owner, stranger, page, member, web):
