@@ -9,7 +9,9 @@ import threading
 import time
 from typing import Generic, Protocol, TypeVar
 
-MAX_IDLE = 512
+from runtime import heap
+
+MAX_IDLE = 256  # One with TLS takes about 50 KB.
 IDLE_SECONDS = 15.0
 _MIN_SWEEP_GAP = 0.1  # Seconds.
 
@@ -60,6 +62,7 @@ class IdleConnections(Generic[C]):
     def _sweep(self) -> None:
         while (wait := self._close_expired()) is not None:
             time.sleep(max(wait, _MIN_SWEEP_GAP))
+        heap.trim()  # Nothing has been fetched for a while.
 
     def _close_expired(self) -> float | None:
         """Gives the seconds until the next one expires, if any is left."""

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 # Slow requests cost no CPU, so they do not count towards it.
 FAST_WORKERS, MAX_WORKERS = 48, 320
 _SLOW = 0.4  # Seconds.
+_MARGIN = 3  # A host that is put off still finishes with the others when so many times slower.
 
 _INTERNAL_ERROR = Judgement(
     Verdict.SKIPPED, "internal", "The checker failed on it; the log says why."
@@ -224,7 +225,8 @@ class Scheduler(Generic[T]):
             if surplus or not host or self._checker.cancelled.is_set():
                 self._workers -= 1
                 return None
-            if finished and finished.waiting and host.urgency < self._waiting / self._workers:
+            can_wait = host.urgency * _MARGIN < self._waiting / self._workers
+            if finished and finished.waiting and can_wait:
                 host = finished
             host.active += 1
             self._waiting -= 1
