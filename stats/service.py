@@ -138,20 +138,18 @@ def report(
     selection, start, end = _current(subject), edges[0], edges[-1]
 
     def read() -> Report:
-        total = selections.total(selection, start, end)
-        counts = dict(_most_clicked(subject, total, start, end, top))
+        counted = selections.count(selection, edges)
+        counts = dict(_most_clicked(subject, counted, start, end, top))
         incomplete = subject.utm_campaign is not None and rollup_queries.any_dropped()
         return Report(
-            total=total,
-            steps=selections.series(selection, edges),
+            total=counted.total,
+            steps=counted.steps,
             imported=selections.imported(selection),
             edges=edges,
             visitors_since=selections.visitors_since(selection),
             top=[Leader(one, counts[one.id]) for one in short_urls.by_ids(counts)],
             before=before,
-            previous=selections.series(selection, (before.start, before.end))[0]
-            if before
-            else None,
+            previous=selections.figures(selection, before.start, before.end) if before else None,
             notices=[DROPPED_CLICKS] if incomplete else [],
         )
 
@@ -161,7 +159,7 @@ def report(
 def period(subject: Subject, first: date | None, last: date | None, zone: ZoneInfo) -> Days:
     """A range whose missing ends take in every click, and today."""
     if not (first and last):
-        extent = db.slow(selections.extent, _current(subject))
+        extent = db.slow(sums.extent, _current(subject).scopes)
         now = time.time()
         known = [days.date_of(at, zone) for at in (min([*extent, now]), max([*extent, now]))]
         known += filter(None, (first, last))
@@ -178,7 +176,7 @@ def count(subject: Subject, within: Days) -> int:
     selection = _current(subject)
     if rollup_queries.any_dropped():
         return db.slow(clicks.count, selection, within.start, within.end)
-    return db.slow(selections.series, selection, (within.start, within.end))[0].requests
+    return db.slow(selections.figures, selection, within.start, within.end).requests
 
 
 def sparklines(short_url_ids: Sequence[int], zone: ZoneInfo) -> dict[int, list[int]]:
@@ -227,13 +225,13 @@ def _current(subject: Subject) -> Selection:
 
 
 def _most_clicked(
-    subject: Subject, total: Tally, start: float, end: float, limit: int
+    subject: Subject, counted: selections.Counted, start: float, end: float, limit: int
 ) -> list[tuple[int, int]]:
-    if not (limit and total.people):
+    if not (limit and counted.total.people):
         return []
     if subject.short_url:
-        return [(subject.short_url.id, total.people)]
-    return selections.most_clicked(subject.selection, start, end, limit, total.requests)
+        return [(subject.short_url.id, counted.total.people)]
+    return selections.most_clicked(subject.selection, start, end, limit, counted)
 
 
 def _rows(selection: Selection, within: Days, columns: Sequence[str]) -> Iterator[list[object]]:

@@ -1,8 +1,10 @@
 """Counts of clicks, in total and by dimension, that can be added and subtracted."""
 
 import heapq
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 from models import BOT, PERSON, PREVIEW, SCANNER
@@ -11,9 +13,13 @@ from shorturls import utm
 DIMENSIONS = ("country", "city", "browser", "os", "device", "referrer", *utm.NAMES, "target")
 DIMENSION_COLUMNS = ", ".join(DIMENSIONS)
 
-# The figures of a tally, as aggregates over `clicks` and as columns of `click_sums`.
-FIGURES = f"""sum(kind = '{PERSON}'), sum(is_unique), sum(kind = '{BOT}'), sum(kind = '{PREVIEW}'),
-    sum(kind = '{SCANNER}'), sum(visitor != 0)"""
+# The figures of a tally: of one row of `clicks`, as aggregates, and as columns of `click_sums`.
+_OF_CLICK = (
+    *(f"kind = '{PERSON}'", "is_unique", f"kind = '{BOT}'", f"kind = '{PREVIEW}'"),
+    *(f"kind = '{SCANNER}'", "visitor != 0"),
+)
+CLICK_FIGURES = ", ".join(_OF_CLICK)
+FIGURES = ", ".join(f"sum({figure})" for figure in _OF_CLICK)
 COLUMNS = ("people", "uniques", "bots", "previews", "scanners", "visitors")
 
 
@@ -63,6 +69,13 @@ class Tally:
                 if value:
                     counts = self.dimensions.setdefault(dimension, {})
                     counts[value] = counts.get(value, 0) + people
+
+    def count_columns(self, columns: Sequence[Sequence[Any]]) -> None:
+        """Add single clicks, given as the columns of their CLICK_FIGURES and DIMENSIONS."""
+        self.count(*map(sum, columns[: len(COLUMNS)]))
+        for dimension, values in zip(DIMENSIONS, columns[len(COLUMNS) :], strict=True):
+            if counts := Counter(filter(None, compress(values, columns[0]))):
+                add_counts(self.dimensions.setdefault(dimension, {}), counts)
 
     def add(self, other: "Tally") -> None:
         self.count(*other.figures)

@@ -26,12 +26,17 @@ class Selection:
     def params(self) -> dict[str, Any]:
         return {"scopes": db.array(self.scopes), "campaign": self.utm_campaign}
 
+    @property
+    def in_campaign(self) -> str:
+        """For a row of `click_index i`. Only those with a campaign are in the campaigns' index."""
+        if self.utm_campaign is None:
+            return "true"
+        return "i.campaign = :campaign" + (" AND i.campaign != ''" if self.utm_campaign else "")
+
     def condition(self, people_only: bool = False) -> str:
         """For a row of `click_index i`. One scope's rows are in order already."""
         among = "=" if len(self.scopes) == 1 else "IN"
-        sql = f"i.scope {among} (SELECT value FROM json_each(:scopes))"
-        if self.utm_campaign is not None:
-            sql += " AND (SELECT utm_campaign FROM clicks WHERE id = click_id) = :campaign"
+        sql = f"i.scope {among} (SELECT value FROM json_each(:scopes)) AND {self.in_campaign}"
         if people_only:
             sql += f" AND (SELECT kind FROM clicks WHERE id = click_id) = '{PERSON}'"
         return sql

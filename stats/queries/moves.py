@@ -113,16 +113,18 @@ def _move_sums(move: Move, after: tuple[int, int]) -> tuple[int, int] | None:
 
 def _move_clicks(move: Move, after: tuple[float, int]) -> tuple[float, int] | None:
     sql = """
-        SELECT at, click_id FROM click_index WHERE scope = ? AND (at, click_id) > (?, ?)
+        SELECT at, click_id, campaign FROM click_index WHERE scope = ? AND (at, click_id) > (?, ?)
         ORDER BY at, click_id LIMIT ?
     """
-    keys = [(at, click_id) for at, click_id in db.rows(sql, [move.scope, *after, CLICKS_PER_STEP])]
+    found = db.rows(sql, [move.scope, *after, CLICKS_PER_STEP])
+    keys = [(at, click_id) for at, click_id, _ in found]
     if move.deleting:
         rollups.erase([click_id for _, click_id in keys])
     else:
         rollups.unindex((move.source, *key) for key in keys)
     if move.target is not None:
-        db.run_many("INSERT INTO click_index VALUES (?, ?, ?)", ((move.target, *k) for k in keys))
+        moved = ((move.target, *row) for row in found)
+        db.run_many("INSERT INTO click_index VALUES (?, ?, ?, ?)", moved)
     return keys[-1] if keys else None
 
 

@@ -50,7 +50,7 @@ def index(ids: Sequence[int]) -> tuple[list[int], int]:
     A short URL's new clicks are held back while its old ones are being moved.
     """
     # The clicks lie scattered over many pages, which a small copy spares us reading again.
-    db.run("CREATE TEMP TABLE IF NOT EXISTS new_clicks (scope, at, click_id, late)")
+    db.run("CREATE TEMP TABLE IF NOT EXISTS new_clicks (scope, at, click_id, campaign, late)")
     with db.transaction_or_busy():
         _copy(ids)
         if unscoped := db.column("DELETE FROM new_clicks WHERE late IS NULL RETURNING click_id"):
@@ -61,11 +61,11 @@ def index(ids: Sequence[int]) -> tuple[list[int], int]:
             WHERE scope IN (SELECT scope FROM click_moves WHERE progress IS NOT NULL)"""
         )
         db.run(
-            """INSERT INTO new_clicks SELECT k.scope, at, click_id, at <= k.summed_to
+            """INSERT INTO new_clicks SELECT k.scope, at, click_id, campaign, at <= k.summed_to
             FROM new_clicks CROSS JOIN click_scopes own USING (scope)
             CROSS JOIN click_scopes k ON k.scope = own.parent"""
         )
-        db.run("INSERT INTO click_index SELECT scope, at, click_id FROM new_clicks")
+        db.run("INSERT INTO click_index SELECT scope, at, click_id, campaign FROM new_clicks")
         db.run(
             """UPDATE click_scopes SET waiting = waiting + added FROM (
                 SELECT scope AS touched, count(*) AS added FROM new_clicks WHERE NOT late GROUP BY 1
@@ -83,7 +83,7 @@ def index(ids: Sequence[int]) -> tuple[list[int], int]:
 def _copy(ids: Sequence[int]) -> None:
     """`late` is true if a click's time is summed already, and NULL if it has no scope yet."""
     db.run(
-        f"""INSERT INTO new_clicks SELECT short_url_id, at, c.id, at <= summed_to
+        f"""INSERT INTO new_clicks SELECT short_url_id, at, c.id, utm_campaign, at <= summed_to
         FROM {BY_IDS} LEFT JOIN click_scopes ON scope = short_url_id""",
         {"ids": db.array(ids)},
     )

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import db
-from stats.queries.spans import IN_RUN, QUARTER, WITH_RUNS, runs
+from stats.queries.spans import IN_RUN, QUARTER, WITH_RUNS, quarter, runs
 from stats.tallies import COLUMNS, DIMENSION_COLUMNS, FIGURES, Tally
 
 SPANS = (1, 8, 96, 8 * 96, 64 * 96)
@@ -33,30 +33,9 @@ _WAITING = f"""
 encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
-def total(scope: int, start: float, end: float) -> Tally:
-    """All of a scope's clicks between two times that fall on quarter hours."""
-    return add_up(parts([scope], start, end), unsummed([scope], start, end))
-
-
-def add_up(summed: Iterable[db.Row], groups: Iterable[db.Row]) -> Tally:
-    """One tally of stored sums, and of single clicks that were grouped by all dimensions."""
-    tally = Tally()
-    for part in summed:
-        tally.add(decode(part))
-    for group in groups:
-        tally.count_group(group)
-    return tally
-
-
 def parts(scopes: Sequence[int], start: float, end: float) -> list[db.Row]:
     sql = f"{WITH_RUNS} SELECT {_PART} FROM {_CHOSEN} CROSS JOIN {_SUMMED} WHERE k.summed_to >= 0"
     return db.rows(sql, {"scopes": db.array(scopes), "runs": runs((start, end), SPANS)})
-
-
-def unsummed(scopes: Sequence[int], start: float, end: float) -> list[db.Row]:
-    sql = f"""{WITH_RUNS} SELECT {FIGURES}, {DIMENSION_COLUMNS}
-        FROM {_CHOSEN} CROSS JOIN {_WAITING} GROUP BY {DIMENSION_COLUMNS}"""
-    return db.rows(sql, {"scopes": db.array(scopes), "runs": runs((start, end), SPANS[:1])})
 
 
 def summed_steps(scopes: Sequence[int], edges: Sequence[float]) -> list[db.Row]:
@@ -83,21 +62,22 @@ def series(scopes: Sequence[int], edges: Sequence[float]) -> dict[int, list[Tall
     return found
 
 
-def extent(scope: int) -> list[float]:
-    """Up to three times, which include the quarter hours of a scope's first and last click."""
+def most_people(start: float, end: float) -> str:
+    """For a row of `click_scopes k`, an upper bound of its people's clicks in a period."""
+    longest = SPANS[-1]
+    return f"""k.waiting + iif(k.summed_to < 0, 0, (
+        SELECT total(people) FROM click_sums WHERE scope = k.scope AND span = {longest}
+        AND start BETWEEN {quarter(start) - longest + 1} AND {quarter(end)}))"""
+
+
+def extent(scopes: Sequence[int]) -> list[float]:
+    """Up to three times, which include the quarter hours of the scopes' first and last click."""
     sql = f"""SELECT
-        (SELECT min(start) FROM click_sums WHERE scope = :scope AND span = 1) * {QUARTER},
-        (SELECT min(at) FROM click_index WHERE scope = :scope),
-        (SELECT max(at) FROM click_index WHERE scope = :scope)
-    """
-    return [at for at in db.rows(sql, {"scope": scope})[0] if at is not None]
-
-
-def visitors_since(scope: int) -> float:
-    """From when all of a scope's visitors were counted."""
-    whose = "id = ?" if scope > 0 else "user_id = -?"
-    sql = f"SELECT max(visitors_since) FROM short_urls WHERE {whose} AND visitors_since > 0"
-    return float(db.value(sql, [scope]) or 0)
+        min((SELECT min(start) FROM click_sums WHERE scope = value AND span = 1)) * {QUARTER},
+        min((SELECT min(at) FROM click_index WHERE scope = value)),
+        max((SELECT max(at) FROM click_index WHERE scope = value))
+        FROM json_each(?)"""
+    return [at for at in db.rows(sql, [db.array(scopes)])[0] if at is not None]
 
 
 def user_scopes() -> list[int]:

@@ -8,9 +8,11 @@ import pytest
 from pyquery import PyQuery
 
 import db
-from models import DAY
+from models import BOT, DAY, PERSON
 from shorturls import service as short_url_service
+from shorturls.queries import short_urls
 from stats import reset, rollups, service, tag_rollups
+from stats.queries import rollups as rollup_queries
 from stats.queries import selections, tag_sums
 from stats.service import Subject
 from tests.support.clicks import add_short_url, click_on, store
@@ -81,6 +83,35 @@ def test_a_campaigns_figures_say_when_single_clicks_are_gone(web, links):
     rollups.drop_before(time.time())
     assert web.get("/api/v1/stats?utm_campaign=sale").json["notices"]
     assert web.get(f"/api/v1/stats?{MARCH}&tag=spring").json["top"][0]["clicks"] == 2
+
+
+def test_a_campaigns_clicks_follow_their_short_urls_to_a_new_owner(web, links, owner, stranger):
+    store(click_on(add_short_url(stranger, "d"), "2025-03-06T12:00Z", utm_campaign="sale"))
+    assert web.get("/api/v1/stats?utm_campaign=sale").json["clicks"] == 7
+    short_urls.hand_over(stranger.id, owner.id)
+    assert web.get("/api/v1/stats?utm_campaign=sale").json["clicks"] == 8
+    assert web.get("/api/v1/clicks?utm_campaign=sale").json["total"] == 8
+
+
+@pytest.mark.parametrize("length", [3, 40, 200])
+def test_the_most_clicked_are_exact_though_most_are_not_counted(owner, monkeypatch, length):
+    monkeypatch.setattr(rollup_queries, "MAX_UNSUMMED", 8)
+    monkeypatch.setattr(selections, "FEW_CLICKS", 0)
+    monkeypatch.setattr(selections, "SCOPES_PER_QUERY", 2)
+    monkeypatch.setattr(selections, "CLICKS_AT_ONCE", 3)
+    dice, period = random.Random(length), days.latest(length, days.zone("UTC"))
+    found = [add_short_url(owner, f"c{n}") for n in range(30)]
+    clicks = [
+        click_on(it, time.time() - dice.uniform(0, 200 * DAY), kind=dice.choice([PERSON, BOT]))
+        for it in dice.choices(found, [1 / rank for rank in range(1, 31)], k=400)
+    ]
+    store(*clicks)
+    people = Counter(
+        it.short_url_id for it in clicks if it.at >= period.start and it.kind == PERSON
+    )
+    report = service.report(Subject(owner), period.edges, top=12)
+    expected = sorted(((count, id_) for id_, count in people.items()), reverse=True)[:12]
+    assert [(it.people, it.short_url.id) for it in report.top] == expected
 
 
 def test_a_tags_sums_stay_exact_through_every_change(owner, monkeypatch):

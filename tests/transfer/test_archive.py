@@ -24,7 +24,8 @@ from entries.queries import snapshots
 from models import DAY, Refusal, Render, Role
 from shorturls import crawlers, redirect
 from stats import rollups
-from stats.queries import sums
+from stats.queries import selections
+from stats.queries.clicks import Selection
 from tests.support.archives import export, pack, unpack
 from tests.support.server import PASSWORD
 from tests.support.teams import make_team
@@ -461,7 +462,7 @@ def test_scanners_and_visitors_are_counted_as_before(tables, move):
     tables["clicks"][1]["visitor"] = 1
     assert bring(new, pack(tables))["errors"] == []
     rollups.flush()
-    tally = sums.total(-new.user.id, 0, time.time() // DAY * DAY + DAY)
+    tally = selections.figures(Selection([-new.user.id]), 0, time.time() // DAY * DAY + DAY)
     assert (tally.scanners, tally.visitors) == (1, 1)
 
 
