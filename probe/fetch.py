@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from http.client import HTTPException
 from http.cookiejar import CookieJar
 from threading import Event
+from typing import Any
 
 import ada_url
 import requests
@@ -123,9 +124,10 @@ class Fetch:
         return request
 
     def _send(self, request: requests.PreparedRequest, url: str) -> Response:
+        timeout: Any = self._deadline  # requests hands it to our adapter unread.
         with self._deadline:
             received = self.session.send(
-                request, stream=True, allow_redirects=False, timeout=self._deadline, proxies={}
+                request, stream=True, allow_redirects=False, timeout=timeout, proxies={}
             )
         if expires_at := getattr(received.raw, "certificate_expires_at", None):
             seen = Certificate(expires_at, urls.host(url))

@@ -107,7 +107,7 @@ class _Body(urllib3.HTTPResponse):
             response.status,
             preload_content=False,
             original_response=response,
-            connection=connection,
+            connection=connection,  # type: ignore[arg-type]  # It only calls `close`.
         )
 
     def release_conn(self) -> None:
