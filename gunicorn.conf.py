@@ -99,10 +99,11 @@ def pre_request(worker: Any, request: Any) -> None:
 def post_request(worker: Any, request: Any, environ: dict[str, Any]) -> None:
     """Discard an unread body. gunicorn would do it a kilobyte at a time, without yielding."""
     if environ.get("CONTENT_LENGTH") or "HTTP_TRANSFER_ENCODING" in environ:
+        # After one that stalled or was cut off, gunicorn closes the connection.
+        if request.body.failed or getattr(request.body.reader, "length", None) == 0:
+            return
         import gevent
 
-        if request.body.failed:  # It stalled or was cut off, so gunicorn closes the connection.
-            return
         with suppress(OSError), gevent.Timeout(5, False):
             while request.body.read(65_536):
                 gevent.sleep(0.0001)

@@ -18,10 +18,10 @@ _LAYOUT_TAG = re.compile(
 )
 _STRIDE = 8192
 _SPACE = r"\t\n\f\r "
-# A quoted value, or the text up to the next tag and its name; then very many attributes.
+# A quoted value, or any stray `<` and then a tag's name; then very many attributes.
 _MANY_ATTRIBUTES = re.compile(
     rf"""(?: (?<=[={_SPACE}]) (?:"[^"]*+"|'[^']*+')
-         | (?<![^>]) (?:[^<]*+<(?![a-zA-Z]))*+[^<]*+<[^{_SPACE}/>]++)
+         | (?:<(?![a-zA-Z])[^<]*+)*+<[^{_SPACE}/>]++)
     (?:[{_SPACE}/]*+[^{_SPACE}/>][^{_SPACE}/>=]*+
         (?:[{_SPACE}]*+=[{_SPACE}]*+(?:"[^"]*+"|'[^']*+'|[^{_SPACE}>]*+))?+
     ){{1000}}+""".encode(),
@@ -98,10 +98,11 @@ def _may_have_many_attributes(source: bytes) -> bool:
 
     That stride's last `>` then stands just before the tag, or inside one of its quoted values.
     """
-    starts = {0}
+    starts = {source.find(b"<")}
     for at in range(0, len(source), _STRIDE):
         if (mark := source.rfind(b">", at, at + _STRIDE)) >= 0:
-            starts |= {mark + 1, source.rfind(b'"', 0, mark), source.rfind(b"'", 0, mark)}
+            quotes = source.rfind(b'"', 0, mark), source.rfind(b"'", 0, mark)
+            starts.update((source.find(b"<", mark), *quotes))
     return any(_MANY_ATTRIBUTES.match(source, start) for start in starts)
 
 

@@ -1,7 +1,6 @@
 """The language of a page. Themes ship with lang="en", so the text may override that."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
@@ -47,6 +46,10 @@ _COMMON_WORDS = {
     "uk": "і в не на що з по це як для та від був його",
 }
 _WORD_SETS = {code: frozenset(words.split()) for code, words in _COMMON_WORDS.items()}
+_LANGUAGES_OF_WORD = {
+    word: [code for code, words in _WORD_SETS.items() if word in words]
+    for word in frozenset().union(*_WORD_SETS.values())
+}
 _SCRIPTS = {
     "ja": (re.compile("[\u3040-\u30ff]"), 0.1),
     "ko": (re.compile("[\uac00-\ud7af]"), 0.3),
@@ -96,12 +99,11 @@ def _guess(text: str, min_votes: int) -> str | None:
         for name, (script, share) in _SCRIPTS.items():
             if len(script.findall(text)) > share * len(text):
                 return name
-    words = Counter(text.lower().split())
-    present = set(words)
-    votes = (
-        (sum(map(words.__getitem__, common & present)), name) for name, common in _WORD_SETS.items()
-    )
-    (most, name), (second, _) = sorted(votes, reverse=True)[:2]
+    votes = dict.fromkeys(_COMMON_WORDS, 0)
+    for codes in filter(None, map(_LANGUAGES_OF_WORD.get, text.lower().split())):
+        for code in codes:
+            votes[code] += 1
+    (most, name), (second, _) = sorted(zip(votes.values(), votes, strict=True), reverse=True)[:2]
     return name if most >= min_votes and most > second * 1.25 else None
 
 

@@ -17,7 +17,11 @@ _MAX_LINE_LENGTH = 5000
 _SKIPPED_TAGS = NON_TEXT_TAGS | {"head", "nav", "button", "textarea", "dialog", "blockquote", "pre"}
 _RECORDED_TAGS = frozenset({"a", "b", "em", "img", "relative-time", "strong", "time", "video"})
 _LAYOUT_TAGS = frozenset({"header", "footer", "aside"})
-_LAYOUT_CLASS = re.compile(r"(?:(?:site|page|main|global)-)?(?:header|footer|masthead|topbar)")
+_LAYOUT_CLASSES = frozenset(
+    scope + part
+    for scope in ("", "site-", "page-", "main-", "global-")
+    for part in ("header", "footer", "masthead", "topbar")
+)
 _CAPTION_CLASS = re.compile(r"caption|credit|copyright")
 _BOILERPLATE_CLASS = re.compile(
     r"comment(?!ary)|kommentar|comentario|disqus|related|recommend|similar|trending|popular"
@@ -86,7 +90,8 @@ class Passage:
             tag, class_id = element.tag, class_and_id(element)
             if self._line and tag not in INLINE_TAGS:
                 self._end_line()
-            if self._is_boilerplate(element, tag, class_id) and element not in self._keep:
+            kind = _kind(tag, class_id)
+            if kind and self._is_boilerplate(element, kind) and element not in self._keep:
                 walk.skip_subtree()
                 continue
             if class_id != " " or tag in _RECORDED_TAGS:
@@ -108,13 +113,12 @@ class Passage:
         self.length += len(line)
         self._line = ""
 
-    def _is_boilerplate(self, element: Element, tag: str, class_id: str) -> bool:
-        kind = _kind(tag, class_id)
+    def _is_boilerplate(self, element: Element, kind: str) -> bool:
         if kind == "caption":
             return next(element.iter("img"), None) is None
         if kind == "layout":
             return self._article is None or self._article not in element.iterancestors()
-        return kind is not None
+        return True
 
 
 def after(first: Element) -> Iterator[Element | EndOf]:
@@ -131,5 +135,5 @@ def _kind(tag: str, class_id: str) -> Literal["boilerplate", "caption", "layout"
         return "boilerplate"
     if tag == "figcaption" or _CAPTION_CLASS.search(class_id):
         return "caption"
-    layout = tag in _LAYOUT_TAGS or any(map(_LAYOUT_CLASS.fullmatch, class_id.split()))
+    layout = tag in _LAYOUT_TAGS or not _LAYOUT_CLASSES.isdisjoint(class_id.split())
     return "layout" if layout else None

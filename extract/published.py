@@ -127,7 +127,7 @@ def _title_part(sources: Sources) -> Iterator[str]:
 
 def _script(sources: Sources) -> Iterator[str]:
     """JSON-LD that is too broken to parse, or the data from which a script builds the page."""
-    for script in islice(sources.document.root.iter("script"), 200):
+    for script in sources.document.scripts[:200]:
         if "json" in script.get("type", "") and (match := _IN_SCRIPT.search(script.text or "")):
             yield match[1]
 

@@ -91,8 +91,10 @@ class Sources:
         self.json_ld = JsonLd(document)
 
     def meta(self, *names: str) -> Iterator[str]:
+        index = self.document.meta
         for name in names:
-            yield from self.document.meta.get(name, ())[:_MAX_CANDIDATES]
+            if name in index:
+                yield from index[name][:_MAX_CANDIDATES]
 
     @cached_property
     def microdata(self) -> Microdata:

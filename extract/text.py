@@ -18,6 +18,7 @@ INLINE_TAGS = frozenset(
 )
 _MAX_PIECES = 400
 _NOT_LETTERS = re.compile(r"[\W_]+")
+_NOT_ASCII_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _MARKUP = re.compile(
     r"</(?:a|b|div|em|h[1-6]|i|li|p|span|strong|ul)>|<br\s?/?>|<(?:a|div|img|p|span)\s[^<>]*+>"
 )
@@ -57,6 +58,8 @@ def without_markup(value: str) -> str:
 
 def letters(text: str) -> str:
     """A form for comparing names: no case, accents, spaces or punctuation."""
+    if text.isascii():
+        return text.encode().translate(None, _NOT_ASCII_LETTERS).lower().decode()
     return _NOT_LETTERS.sub("", unicodedata.normalize("NFKD", text.casefold()))
 
 

@@ -66,6 +66,11 @@ class _Upload:
     def __init__(self, reader: Any) -> None:
         self._reader = reader
 
+    @property
+    def length(self) -> int | None:
+        """The bytes that are still unread, unless the body is chunked."""
+        return getattr(self._reader, "length", None)
+
     def read(self, size: int) -> bytes:
         try:
             return bytes(self._reader.read(size))

@@ -100,7 +100,7 @@ def test_gunicorn_patches_through_its_hook_and_notifies_while_it_serves_and_drai
 
 def test_gunicorn_discards_an_unread_body_in_small_reads_unless_our_hook_has():
     class Body(io.BytesIO):
-        failed = False
+        failed, reader = False, SimpleNamespace(length=1_000_000)
 
         def read(self, size):
             sizes.append(size)

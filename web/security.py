@@ -17,9 +17,11 @@ SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 SANDBOX_POLICY = "sandbox; default-src 'none'"  # For content that came from someone else's page.
 CORS_HEADERS = {
     "Access-Control-Allow-Origin": "*",
+    "Access-Control-Expose-Headers": "Retry-After, Content-Disposition, ETag",
+}
+PREFLIGHT_HEADERS = {
     "Access-Control-Allow-Headers": "Authorization, Content-Type, If-None-Match",
     "Access-Control-Allow-Methods": "GET, POST, PUT, PATCH, DELETE",
-    "Access-Control-Expose-Headers": "Retry-After, Content-Disposition, ETag",
     "Access-Control-Max-Age": "7200",
 }
 
@@ -104,8 +106,10 @@ def _add_headers(response: Response) -> Response:
     headers.setdefault("Cache-Control", "no-store")
     if addresses.is_api():
         headers.update(CORS_HEADERS)
-        if asked := request.headers.get("Access-Control-Request-Headers"):
-            headers["Access-Control-Allow-Headers"] = asked
+        if request.method == "OPTIONS":
+            headers.update(PREFLIGHT_HEADERS)
+            if asked := request.headers.get("Access-Control-Request-Headers"):
+                headers["Access-Control-Allow-Headers"] = asked
     else:
         headers.setdefault("Content-Security-Policy", _page_policy())
         headers.setdefault("Referrer-Policy", "same-origin")

@@ -129,7 +129,7 @@ def of_html(query: dict[str, Any]) -> Any:
     request.max_content_length = 10 * MAX_BYTES
     size = min(request.content_length or MAX_BYTES, MAX_BYTES)
     body = Content(in_memory=IN_MEMORY)
-    while chunk := request.stream.read(min(IN_MEMORY, size - body.size)):
+    while body.size < size and (chunk := request.stream.read(min(IN_MEMORY, size - body.size))):
         body.add(chunk)
     return show_preview(previews.of_html(query["url"], body, request.content_type))
 

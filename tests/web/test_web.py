@@ -26,6 +26,8 @@ def test_the_api_needs_a_key_and_allows_any_origin(app):
     assert (refused.status_code, refused.json["code"]) == (401, "unauthorized")
     preflight = anyone.options("/api/v1/entries")
     assert preflight.status_code == 200
+    assert "Authorization" in preflight.headers["Access-Control-Allow-Headers"]
+    assert "PATCH" in preflight.headers["Access-Control-Allow-Methods"]
     for answer in (refused, preflight):
         assert answer.headers["Access-Control-Allow-Origin"] == "*"
 
