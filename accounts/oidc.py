@@ -5,16 +5,20 @@ provider's metadata and keys are fetched for each step, so that a provider that 
 before the browser is sent there, and new keys are known at once.
 """
 
+import io
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import gevent
 import requests
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.flask_client import FlaskIntegration, FlaskOAuth2App
+from authlib.integrations.requests_client import OAuth2Session
 from flask import request, session
 from joserfc.errors import JoseError
+from urllib3.exceptions import HTTPError
 
 import settings
 from accounts.sign_on import NAME_CLAIMS, Identity
@@ -23,8 +27,31 @@ from models import Refusal
 log = logging.getLogger(__name__)
 
 TIMEOUT = 10  # Seconds, for each request to the provider.
+MAX_BYTES = 1_000_000
+MAX_REDIRECTS = 5
 
 _states = FlaskIntegration("oidc")
+
+
+class _BoundedSession(OAuth2Session):  # type: ignore[misc]
+    """requests would read an answer of any size, for as long as it trickles in."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.max_redirects = MAX_REDIRECTS
+        self.hooks["response"].append(_read_within_limit)
+
+    def request(self, *args: Any, **kwargs: Any) -> Any:
+        with gevent.Timeout(TIMEOUT, requests.Timeout(f"No whole answer in {TIMEOUT} seconds")):
+            return super().request(*args, **kwargs)
+
+
+def _read_within_limit(response: requests.Response, **_: Any) -> None:
+    with response.raw as raw:
+        body = raw.read(MAX_BYTES + 1, decode_content=True)
+    if len(body) > MAX_BYTES:
+        raise ValueError(f"An answer has more than {MAX_BYTES:,} bytes")
+    response.raw = io.BytesIO(body)
 
 
 def begin(callback: str, intent: dict[str, Any], *, reauthenticate: bool) -> str:
@@ -82,6 +109,7 @@ def _client() -> FlaskOAuth2App:
             "default_timeout": TIMEOUT,
         },
     )
+    client.client_cls = _BoundedSession
     methods = client.load_server_metadata().get("token_endpoint_auth_methods_supported") or ()
     only_post = "client_secret_post" in methods and "client_secret_basic" not in methods
     if config.oidc_client_secret and only_post:
@@ -99,7 +127,15 @@ def _failures_as_refusals() -> Iterator[None]:
         message = f"The sign-in with {name} could not be verified ({str(error.error)[:60]})."
         raise Refusal("sign_on_failed", f"{message} The server's log has the cause.", 400) from None
     # Authlib raises the built-in errors for metadata or keys of the wrong shape.
-    except (requests.RequestException, AttributeError, KeyError, RuntimeError, ValueError) as error:
+    except (
+        OSError,
+        HTTPError,
+        AttributeError,
+        LookupError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         log.warning("The single sign-on provider failed: %r", error)
         message = f"We got no usable answer from {name}. It may be down, so try again later."
         raise Refusal("provider_unavailable", message, 502) from None

@@ -25,8 +25,8 @@ ORDERS = {
 
 class InvalidFields(Refusal):
     def __init__(self, problems: dict[str, Any]) -> None:
-        super().__init__("invalid_input", " ".join(errors.describe({"given": problems})))
-        self.names = list(problems)
+        super().__init__("invalid_input", errors.summarize({"given": problems}))
+        self.names = list(problems)[: errors.MAX_PROBLEMS]
 
 
 def load(schema: Schema, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from entries import signals, tags
 from extract.text import tidy
 from models import EmbedKind, Entry, Preview, Quality, Refusal, Render, Snapshot, Status
 from web import addresses
-from web.schemas import Count, ErrorSchema, Time, about, optional_text
+from web.schemas import BoundedList, Count, ErrorSchema, Time, about, optional_text
 
 MAX_LENGTHS = {"title": 1000, "description": 4000}
 
@@ -26,7 +26,7 @@ def clean_text(name: str, value: object, max_length: int) -> str | None:
     return printable or None
 
 
-class Tags(fields.List[str]):
+class Tags(BoundedList[str]):
     def __init__(self, **options: Any) -> None:
         super().__init__(fields.String(), **options)
 

@@ -2,18 +2,23 @@
 
 import html
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple
 
 from lxml import etree
 
-from models import LinkKind, Place
+from models import LinkKind, Place, Refusal
 
 HTML = (".html", ".htm", ".xhtml")
 SITEMAP = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex)\b")
 MARKDOWN = (".md", ".markdown", ".mdx", ".mdown", ".mkd")
+MAX_SITEMAP_BYTES = 50 * 2**20  # The most that the sitemap protocol allows.
 
+_PIECE = 2**14
+_LONGEST_NODE = 2**16  # Bytes of one tag, text or comment.
+_SECONDS_PER_BYTE = 2e-7  # Several times what a sitemap takes.
 _BARE_URL = re.compile(
     r"(?<![\w+])https?://[^\s<>\"`\\{}|“”«»\u3000-\u3002\uff08\uff09\uff0c]{1,4096}+"
 )
@@ -51,13 +56,43 @@ def plain(text: str) -> Contents:
     )
 
 
-def sitemap(body: bytes) -> Iterator[tuple[str, str, int | None]]:
-    """Each <loc> as its parent's name (`url`, or `sitemap` in an index), its text and its line."""
-    parser = etree.XMLParser(recover=True, resolve_entities=False)
-    root = etree.fromstring(body.strip() or b"<none/>", parser)
-    for loc in () if root is None else root.iter("{*}loc"):
-        if loc.text and (parent := loc.getparent()) is not None:
-            yield parent.tag.rpartition("}")[2], loc.text.strip(), loc.sourceline  # type: ignore[misc]
+def sitemap(file: IO[bytes]) -> Iterator[list[tuple[str, str, int | None]]]:
+    """Each <loc> as its parent's name (`url`, or `sitemap` in an index), its text and its line.
+
+    They come in a list for each piece of the file, since its whole tree could take gigabytes.
+    """
+    tags = ["{*}loc", "{*}urlset", "{*}sitemapindex"]
+    parser = etree.XMLPullParser(("start", "end"), tag=tags, recover=True, resolve_entities=False)
+    root: Any = None
+    newest, grew_at, seconds = None, 0, 0.0
+    for number, piece in enumerate(iter(lambda: file.read(_PIECE), b"")):
+        if (offset := number * _PIECE) >= MAX_SITEMAP_BYTES:
+            raise Refusal("too_large", f"A sitemap has at most {MAX_SITEMAP_BYTES >> 20} MB.")
+        # Tags that are never closed take libxml2 time by the square of their number.
+        if offset - grew_at > _LONGEST_NODE or seconds > 1 + offset * _SECONDS_PER_BYTE:
+            raise Refusal("not_a_sitemap", "It is not a sitemap's XML.")
+        began = time.thread_time()
+        parser.feed(piece if number else piece.lstrip())
+        seconds += time.thread_time() - began
+        found = []
+        events: Any = parser.read_events()
+        for event, element in events:
+            root = element.getroottree().getroot() if root is None else root
+            is_location = event == "end" and element.tag.endswith("loc") and element.text
+            if is_location and (parent := element.getparent()) is not None:
+                holder = parent.tag.rpartition("}")[2]
+                found.append((holder, element.text.strip(), element.sourceline))
+        if root is not None and (last := _prune(root)) is not newest:
+            newest, grew_at = last, offset
+        yield found
+
+
+def _prune(node: Any) -> Any:
+    """Free all but each element's last child, which may still be open. Give the innermost."""
+    while len(node):
+        del node[:-1]
+        node = node[-1]
+    return node
 
 
 def bare_urls(text: str) -> Iterator[tuple[int, str]]:

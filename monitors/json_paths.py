@@ -31,7 +31,7 @@ def validate(path: str) -> str:
         raise invalid("A JSON path may hold no comma, no second $ and no second “..”.")
     try:
         jsonpath_rfc9535.compile(path)
-    except (jsonpath_rfc9535.JSONPathError, ValueError, RecursionError) as error:
+    except (jsonpath_rfc9535.JSONPathError, ValueError, OverflowError, RecursionError) as error:
         reason = tidy(str(error).partition("\n")[0], 120).rstrip(".")
         raise invalid(f"The JSON path “{tidy(path, 80)}” cannot be used: {reason}.") from None
     return path

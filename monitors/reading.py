@@ -1,9 +1,9 @@
 """Reading what a selector rule names from an answer: by CSS selector, JSON path or offer."""
 
-import json
 from functools import cached_property
 from typing import Any
 
+from extract import bounded_json
 from extract.text import tidy
 from models import Refusal, RuleKind
 from monitors import json_paths, offers, proposals, selectors
@@ -58,6 +58,6 @@ class Content:
                 f"The answer is over {MAX_BYTES // 10**6} MB, or not JSON, and was not read whole.",
             )
         try:
-            return json.loads(self._response.body)
-        except (ValueError, RecursionError):
+            return bounded_json.loads(self._response.body)
+        except ValueError:
             raise Refusal("not_json", "The answer is not JSON, so a path finds nothing.") from None

@@ -15,7 +15,7 @@ from extract.text import tidy
 from models import Channel, MonitorState, Refusal, RuleKind
 from monitors import json_paths, messages, prices, selectors
 from monitors.records import Offer, Rule, RuleTest
-from web.schemas import Time, about, listed
+from web.schemas import BoundedList, Time, about, listed
 
 MAX_RULES = 12
 MAX_FAILURES = 100
@@ -80,7 +80,7 @@ class MonitorChangeSchema(ChannelsSchema):
     every = fields.Integer(
         strict=True, metadata=about("Seconds, from 60 to 31 days; an hour by default.")
     )
-    rules = fields.List(fields.Nested(RuleSchema), metadata=about("By default, `down` alone."))
+    rules = BoundedList(fields.Nested(RuleSchema), 100, metadata=about("By default, `down` alone."))
     paused = fields.Boolean()
 
     @post_load

@@ -1,5 +1,6 @@
 """Check the links of some pages or, level by level, of their sites. Nothing is stored."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -20,8 +21,10 @@ from probe.site import Site
 from probe.site_pages import Examine, PageReader, SitePage
 from probe.stylesheets import Stylesheets
 from probe.visit import Visit
+from runtime import chunks
 
 _MAX_SHEETS = 500
+_LINK_CHARACTERS = 250  # A longer address counts as several links, as it takes their memory.
 _VARIABLE = re.compile(r"(?<==)[^&;/]*|[\da-f]{16,}|\d+", re.IGNORECASE)
 _VARIABLE_PART = re.compile(r"(?<=[?&;])[^?&;=/]+=\*|^(?:/[^/?*]+)*/\*/")
 _DISALLOWED = Judgement(
@@ -40,6 +43,7 @@ class Crawl:
     scope: Scope
     depth: int = 0
     max_pages: int = MAX_PAGES
+    max_links: float = math.inf  # Different ones. With so many, no more pages are read.
     path: str = "/"  # Pages elsewhere on the site are checked, but not read.
     base_url: str | None = None  # The published address, whose links are tried on the input.
     ignore_robots: bool = False
@@ -53,7 +57,7 @@ class Crawl:
     on_progress: Callable[[Results], None] = lambda results: None
 
     listed: set[str] = field(default_factory=set, init=False)  # The pages that sitemaps name.
-    limited: bool = field(default=False, init=False)  # Whether `max_pages` left pages unread.
+    limited: bool = field(default=False, init=False)  # Whether a limit left pages unread.
 
     def __post_init__(self) -> None:
         self.client = self.client.within(self.scope)
@@ -67,6 +71,9 @@ class Crawl:
         self._homes: list[str] = []  # Where the inputs led.
         self._frontier: dict[str, Link] = {}
         self._stopped = False
+        self._link_count = 0
+        # Each link is tried against up to 30,000 rules of robots.txt, and every exclusion.
+        self._skip_reason = chunks.paced(self._why_skipped)
 
     def run(self) -> None:
         """Raises FetchError or Refusal if an input cannot be checked."""
@@ -157,7 +164,7 @@ class Crawl:
                 page = replace(visit.content or SitePage(address, visit.judgement), depth=depth)
                 final = urls.without_fragment(visit.judgement.final_url or address)
                 wanted = final == address or (self._reads(final) and not self._skip_reason(final))
-                ok = visit.judgement.verdict is Verdict.OK
+                ok = visit.judgement.verdict is Verdict.OK and self._reader.reads_links
                 if ok and wanted and page.links is not None and final not in self.results.pages:
                     self._add_page(page, final)
                 else:
@@ -177,13 +184,25 @@ class Crawl:
     def _admit(self, new: Iterable[Finding]) -> None:
         """Skip the new links that may not be requested, and queue those that are pages to read."""
         for finding in new:
+            if self._stopped:
+                return
             link = finding.link
+            self._count(link)
             if skipped := self._skip_reason(link.url):
                 self.results.record(finding, skipped)
             elif link.kind in (LinkKind.ANCHOR, LinkKind.FRAME):
                 address = urls.without_fragment(link.url)
                 if address not in self._visits and self._reads(address):
                     self._frontier.setdefault(address, link)
+
+    def _count(self, link: Link) -> None:
+        self._link_count += 1 + len(link.url) // _LINK_CHARACTERS
+        if self._link_count > self.max_links and self._reader.reads_links:
+            self.limited, self._reader.reads_links = True, False
+            self.results.add_notice(
+                f"The crawl stopped at its limit of {self.max_links:,} different links."
+                " They are all checked, but further pages were not read."
+            )
 
     def _read_stylesheets(self) -> None:
         """Add the links of the sites' own style sheets, each as found on its sheet."""
@@ -195,6 +214,8 @@ class Crawl:
             ]
             sheets = Stylesheets(self.client, home, found, self._skip_reason, _MAX_SHEETS)
             for url, more in sheets.read():
+                if not self._reader.reads_links:
+                    break
                 self._admit(self.results.add_links(url, self._mapped(more)))
             self.results.notices += sheets.notices
 
@@ -233,7 +254,7 @@ class Crawl:
         served_there = f"{home}/".startswith(origin_of(home) + folder)
         return origin_of(home) + (folder if served_there else "/") + url[len(self.base_url) :]
 
-    def _skip_reason(self, url: str) -> Judgement | None:
+    def _why_skipped(self, url: str) -> Judgement | None:
         if code := self.scope.refusal(url):
             return SKIPPED[code]
         own = self._site(url)

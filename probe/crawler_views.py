@@ -8,8 +8,6 @@ from concurrent.futures import Future, wait
 from dataclasses import asdict, replace
 from typing import Any
 
-from protego import Protego
-
 import settings
 import urls
 from extract import platforms, problems, share
@@ -17,10 +15,9 @@ from extract.platforms import PLATFORMS, Platform
 from extract.share import CrawlerView, Facts, ImageResult
 from models import FetchError, Verdict
 from parsing import Document
-from probe import loader, rendering, stand_ins
+from probe import loader, rendering, robots, stand_ins
 from probe.client import ANY, Client
 from probe.response import Response
-from probe.site import ROBOTS_BYTES
 from probe.visible_text import VisibleText
 from runtime import cpu, memory_budget
 
@@ -44,15 +41,15 @@ def start_robots(client: Client, page_url: str) -> Future[Response]:
     key = (client, _robots_url(page_url))
     download = _robots_in_flight.get(key)
     if download is None or download.done():
-        download = client.start(key[1], timeout=_TIMEOUT, limit=ROBOTS_BYTES, accept=ANY)
+        download = client.start(key[1], timeout=_TIMEOUT, limit=robots.MAX_BYTES, accept=ANY)
         _robots_in_flight[key] = download
         download.add_done_callback(lambda _: _robots_in_flight.pop(key, None))
     return download
 
 
-def complete(client: Client, known: dict[str, Any], robots: Future[Response]) -> dict[str, Any]:
+def complete(client: Client, known: dict[str, Any], download: Future[Response]) -> dict[str, Any]:
     """The value of `first_facts`, with the crawlers' views and what robots.txt disallows."""
-    return asdict(_add_robots(ask(client, Facts.from_json(known)), robots))
+    return asdict(_add_robots(ask(client, Facts.from_json(known)), download))
 
 
 def ask(client: Client, facts: Facts) -> Facts:
@@ -152,14 +149,14 @@ def _add_robots(facts: Facts, download: Future[Response]) -> Facts:
 
 
 def _disallowed(facts: Facts, response: Response) -> dict[str, list[str]]:
-    robots = Protego.parse(response.body.decode("utf-8-sig", "replace"))
+    rules = robots.parse(response.body, (it.robots_name for it in PLATFORMS if it.robots_name))
     return {
         platform.key: [
             url
             for url in (facts.url, platforms.meant_image(platform, facts))
             if url
             and _robots_url(url) == _robots_url(facts.url)
-            and not robots.can_fetch(url, platform.robots_name)
+            and not rules.can_fetch(url, platform.robots_name)
         ]
         for platform in PLATFORMS
         if platform.robots_name

@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 Compile = Callable[[str], re.Pattern[str]]
 
+ERRORS = (re.error, OverflowError, RecursionError, ValueError)  # How compiling can fail.
+
 
 def compile(pattern: str) -> re.Pattern[str]:
     import re2  # Late, as few sites have such an exclusion.
@@ -26,6 +28,6 @@ def is_unsupported(pattern: str) -> bool:
 def _compiles(engine: Compile, pattern: str) -> bool:
     try:
         engine(pattern)
-    except (re.error, OverflowError, RecursionError):
+    except ERRORS:
         return False
     return True

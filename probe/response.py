@@ -9,7 +9,7 @@ from email.utils import mktime_tz, parsedate_tz
 from http.client import responses
 from string import punctuation
 from tempfile import SpooledTemporaryFile
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from urllib.parse import quote
 
 from models import FetchError
@@ -36,8 +36,12 @@ class Content:
             raise FetchError("disk_full", message) from error
 
     def read(self, limit: int = -1) -> bytes:
+        return self.rewound().read(limit)
+
+    def rewound(self) -> IO[bytes]:
+        """The body's own file, at its start."""
         self._file.seek(0)
-        return self._file.read(limit)
+        return self._file
 
     def __del__(self) -> None:
         with suppress(OSError):  # It flushes again.

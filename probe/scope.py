@@ -93,8 +93,8 @@ def site_of(url: str) -> str:
 
 def _readings(pattern: str, compile: linear_regex.Compile) -> Iterator[re.Pattern[str]]:
     yield re.compile(re.escape(pattern))
-    if "*" in pattern:
+    if "*" in pattern and len(pattern) <= urls.MAX_LENGTH:  # fnmatch is quadratic in open brackets.
         yield re.compile(fnmatch.translate(pattern))
     if not _REGEX_CHARACTERS.isdisjoint(pattern):
-        with suppress(re.error):
+        with suppress(*linear_regex.ERRORS):
             yield compile(pattern)

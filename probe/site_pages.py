@@ -60,10 +60,13 @@ class PageReader(Checker):
         self._render, self._examine, self._recall = render, examine, recall
         self._may_render = may_render
         self._extractor = links.Extractor()
+        self.reads_links = True
 
     def visit(self, url: str, kind: LinkKind, need: Need = Need.STATUS) -> Visit:
         if need is not Need.LINKS:
             return super().visit(url, kind, need)
+        if not self.reads_links:
+            return super().visit(url, kind, Need.ANCHORS)
         earlier = self._recall(url)
         if earlier and earlier.reused:
             return _as_visit(earlier)

@@ -42,10 +42,13 @@ class Stylesheets:
 
     def read(self) -> Iterator[tuple[str, list[Link]]]:
         """Each sheet's address and links. A sheet that is missing is left to the link check."""
-        unread = []
+        unread, room = [], links.LIMIT * self._limit // MAX_SHEETS
         for _ in range(_MAX_IMPORT_DEPTH):
             level, self._started = self._started, {}
             for url, download in level.items():
+                if room <= 0:  # One sheet can hold a page's fill, and take a second to read.
+                    unread.append(url)
+                    continue
                 try:
                     response = download.result(max(0, self._deadline - time.monotonic()))
                 except TimeoutError:
@@ -58,6 +61,7 @@ class Stylesheets:
                     unread.append(url)
                 if response.status == 200 and response.media_type != "text/html":
                     found = cpu.run(self._links, response)
+                    room -= sum(len(link.places) for link in found)
                     self._started |= self._start(found)
                     yield url, found
         if left := max(0, len(self._seen) - self._limit) + len(unread) + len(self._started):

@@ -1,7 +1,7 @@
 """Long work in short steps, so that redirects and other requests go on meanwhile."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
@@ -10,6 +10,9 @@ import gevent
 from runtime import priority
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+_PACE_SECONDS = 0.01
 
 
 def pause() -> None:
@@ -30,3 +33,23 @@ def of(items: Iterable[T], size: int) -> Iterator[list[T]]:
             worked = time.thread_time() - began
             pause()
             priority.give_way(2 * worked)
+
+
+def paced(function: Callable[[T], R]) -> Callable[[T], R]:
+    """The function, with a pause whenever its calls have added up to some milliseconds.
+
+    It is for a step that is mostly quick, but whose cost a stranger can raise.
+    """
+    spent = 0.0
+
+    def call(argument: T) -> R:
+        nonlocal spent
+        if spent > _PACE_SECONDS:
+            spent = 0
+            pause()
+        began = time.perf_counter()
+        result = function(argument)
+        spent += time.perf_counter() - began
+        return result
+
+    return call

@@ -7,7 +7,7 @@ owners share the time equally (`runtime.priority` says which is which).
 
 import time
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple, ParamSpec, TypeVar
@@ -20,6 +20,8 @@ from runtime import priority
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+STEP_SECONDS = 0.02
 
 
 class _Caller(NamedTuple):
@@ -115,3 +117,26 @@ images = Thread()
 passwords = Thread()
 queries = Thread()
 run = Thread().run  # For parsing, and any other computation.
+
+
+def in_steps(items: Iterable[T]) -> Iterator[T]:
+    """The items of a costly iterator, made on the parsing thread with turns for others between."""
+    remaining, made = iter(items), deque[T]()
+
+    def step() -> bool:
+        end = time.monotonic() + STEP_SECONDS
+        for item in remaining:
+            made.append(item)
+            if time.monotonic() > end:
+                return True
+        return False
+
+    has_more = True
+    while has_more:
+        try:
+            has_more = run(step)
+        except Exception:
+            yield from made  # What came before the failure.
+            raise
+        yield from made
+        made.clear()

@@ -47,7 +47,9 @@ def describe(address: str) -> tuple[tuple[str, str, str], str]:
             stored = ""
     systems = _dbip("asn")
     system = _record(systems, address).get("autonomous_system_number") if systems else None
-    return (stored, *_database()(address)), networks.kind_of(packed, system)
+    return (stored, *_database()(address)), networks.kind_of(
+        packed, system if isinstance(system, int) else None
+    )
 
 
 def is_exact() -> bool:
@@ -118,5 +120,5 @@ def _look_up(reader: "Reader", address: str) -> tuple[str, str]:
     if isinstance(country, dict):
         country = country.get("iso_code")
     if isinstance(city, dict):
-        city = city.get("names", {}).get("en")
+        city = names.get("en") if isinstance(names := city.get("names"), dict) else None
     return str(country or ""), str(city or "")

@@ -8,7 +8,7 @@ from marshmallow import Schema, ValidationError, fields, post_load, validate, va
 
 from models import RoutingRule
 from shorturls import geoip, routing
-from web.schemas import about
+from web.schemas import BoundedList, about
 
 MAX_VALUES = 250
 
@@ -43,7 +43,7 @@ class Language(fields.String):
 
 
 def _any_of(field: fields.String) -> fields.List[str]:
-    return fields.List(field, allow_none=True, validate=validate.Length(max=MAX_VALUES))
+    return BoundedList(field, MAX_VALUES, allow_none=True)
 
 
 class ConditionSchema(Schema):

@@ -15,7 +15,7 @@ from runtime import cpu
 from shorturls import cards, changes, crawlers, domains, passwords, qr_codes, sharing
 from shorturls.routing_schemas import Rules
 from web import addresses
-from web.schemas import Time, about
+from web.schemas import BoundedList, Time, about
 
 MAX_CLICK_LIMIT = 10**12  # Other shorteners export 2**31 - 1 for "no limit".
 MAX_EXTENSION_DAYS = 3650
@@ -183,7 +183,7 @@ class NewShortUrlSchema(ChangeSchema):
 
 
 class ExtensionSchema(Schema):
-    codes = fields.List(fields.String(), required=True, validate=validate.Length(max=1000))
+    codes = BoundedList(fields.String(), 1000, required=True)
     domain = DomainName("The domain of these codes; null for the default.")
     days = _whole_number(
         MAX_EXTENSION_DAYS, required=True, metadata=about("Null lifts the expiry.")

@@ -12,7 +12,7 @@ from probe import linear_regex
 from probe.audit.kinds import ADVICE, KINDS
 from probe.results import MAX_PAGES
 from sites.records import AuditStatus, State
-from web.schemas import Time, about, optional_text
+from web.schemas import BoundedList, Time, about, optional_text
 
 MOST_PAGES = 50_000
 
@@ -63,9 +63,9 @@ class SiteChangeSchema(ChannelsSchema):
         validate=validate.Length(max=1000),
         metadata=about("Only pages under it are read, such as `/docs/`."),
     )
-    exclude = fields.List(  # type: ignore[assignment]
+    exclude = BoundedList(  # type: ignore[assignment]
         fields.String(validate=[validate.Length(1, 500), _check_exclusion]),
-        validate=validate.Length(max=100),
+        most=100,
         metadata=about("Text, globs or regular expressions. What matches is not requested."),
     )
     internal_only = fields.Boolean()
@@ -75,8 +75,9 @@ class SiteChangeSchema(ChannelsSchema):
         allow_none=True,
         metadata=about("Sent to the site's own origin only, and never shown.", type="object"),
     )
-    muted = fields.List(
+    muted = BoundedList(
         fields.String(validate=validate.OneOf(ADVICE)),
+        most=100,
         metadata=about("The kinds of advice that are switched off."),
     )
     every = fields.Integer(

@@ -13,7 +13,7 @@ from shorturls.schemas import DomainName
 from stats.service import PostedClick
 from stats.tallies import DIMENSIONS
 from web import days
-from web.schemas import ListArgs, Time, about
+from web.schemas import BoundedList, ListArgs, Time, about
 
 MAX_POSTED = 10_000
 MAX_ID_LENGTH = 200
@@ -75,9 +75,9 @@ class OverallClickArgs(ClickArgs, FilterArgs):
 
 class NewReportSchema(Schema):
     tag = fields.String(allow_none=True, metadata=about("Give this or `codes`."))
-    codes = fields.List(
+    codes = BoundedList(
         fields.String(),
-        validate=validate.Length(max=MAX_REPORTED_CODES),
+        MAX_REPORTED_CODES,
         metadata=about("Each is a code on `domain`, or written as `brand.example/sale`."),
     )
     domain = DomainName("The domain of these codes; null for the default.", load_only=True)
@@ -223,7 +223,7 @@ class PostedClickSchema(Schema):
         return PostedClick(**click)
 
 
-class PostedClicks(fields.List[PostedClick]):
+class PostedClicks(BoundedList[PostedClick]):
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
         if isinstance(value, list) and len(value) > MAX_POSTED:
             raise ValidationError(f"Post at most {MAX_POSTED:,} clicks at a time.")

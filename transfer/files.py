@@ -20,6 +20,7 @@ from transfer.values import DateOrder
 MAX_BYTES = 50 * 2**20
 MAX_ROWS = 200_000
 MAX_LINES = 5_000_000
+MAX_TAGS = 2_000_000  # Of a bookmarks file.
 MAX_LINE_LENGTH = 8_000_000
 ENCODINGS = {
     "utf-8": "UTF-8",
@@ -110,11 +111,13 @@ def _records(text: TextIO, options: Options, columns: Columns) -> Iterator[Numbe
     if "\0" in start[:4] or "\0\0" in start:
         raise unreadable("This is not a text file. Save it as CSV in UTF-8 first.")
     if _JSON.match(start.lstrip()):
-        return json_file.read(text, start, columns.report)
+        return json_file.read(text, start, columns.report, MAX_ROWS)
     if _MARKUP.match(start.lstrip()):
         if not _BOOKMARKS.search(start):
             raise unreadable("This markup is not a browser's export of bookmarks.")
+        _refuse_too_many(text, "<", MAX_TAGS, "tags")
         return bookmarks.read(text, start)
+    _refuse_too_many(text, "\n\r", MAX_LINES, "lines")
     opening = list(islice(io.StringIO(start, newline=""), 100))
     if layout := csv_file.layout(opening):
         return csv_file.read(_lines(text), layout)
@@ -135,9 +138,16 @@ def _lines(text: TextIO) -> Iterator[str]:
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH), ""), 1):
         if len(line) == MAX_LINE_LENGTH:
             raise unreadable(f"Line {number:,} has more than {MAX_LINE_LENGTH:,} characters.")
-        if number > MAX_LINES:
-            raise _too_many(MAX_LINES, "lines")
         yield line
+
+
+def _refuse_too_many(text: TextIO, marks: str, most: int, what: str) -> None:
+    """Count first, as reading up to the limit would take many seconds."""
+    text.seek(0)
+    count = 0
+    while block := text.read(2**20):
+        if (count := count + max(map(block.count, marks))) > most:
+            raise _too_many(most, what)
 
 
 def _too_many(most: int, what: str) -> Refusal:

@@ -34,7 +34,7 @@ class ColumnChoices(fields.String):
             chosen = None
         if not isinstance(chosen, dict):
             raise ValidationError('Give a JSON object, such as {"Website": "url", "Code": null}.')
-        if any(field is not None and field not in headings.FIELDS for field in chosen.values()):
+        if any(field not in (None, *headings.FIELDS) for field in chosen.values()):
             raise ValidationError(f"A column fills null or one of: {', '.join(headings.FIELDS)}.")
         return chosen
 

@@ -5,6 +5,7 @@ import logging
 import math
 import sqlite3
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from flask import Flask, Response, jsonify, make_response, render_template, request
@@ -15,6 +16,7 @@ from web import addresses, form_refusals, form_state, navigation
 
 log = logging.getLogger(__name__)
 
+MAX_PROBLEMS = 10
 MESSAGES = {
     404: "There is nothing at this address.",
     500: "Something went wrong on our side; the log has the cause.",
@@ -63,7 +65,7 @@ def _http_error(error: HTTPException) -> Response:
     status = error.code or 500
     code, message = error.name.lower().replace(" ", "_"), MESSAGES.get(status, error.description)
     if problems := getattr(error, "data", {}).get("messages"):
-        code, message = "invalid_input", " ".join(describe(problems))
+        code, message = "invalid_input", summarize(problems)
     elif status == 413:
         code = "too_large"
         megabytes = (request.max_content_length or 0) / 10**6
@@ -74,11 +76,17 @@ def _http_error(error: HTTPException) -> Response:
     return response
 
 
-def describe(problems: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+def summarize(problems: Any) -> str:
+    """The first few of marshmallow's messages: a body can have 100,000 unknown fields."""
+    first = [each[:500] for each in islice(_describe(problems), MAX_PROBLEMS + 1)]
+    return " ".join(first[:MAX_PROBLEMS] + ["There is more."] * (len(first) > MAX_PROBLEMS))
+
+
+def _describe(problems: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
     """Flatten marshmallow's tree of messages, whose first level is where the input came from."""
     if isinstance(problems, dict):
         for name, inner in problems.items():
-            yield from describe(inner, path if name == "_schema" else (*path, str(name)))
+            yield from _describe(inner, path if name == "_schema" else (*path, str(name)))
     else:
         yield f"{'.'.join(path[1:] or path)}: {' '.join(map(str, problems))}"
 

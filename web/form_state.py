@@ -212,7 +212,8 @@ def _merge() -> None:
         old, own, new = (values.get(name, []) for values in (before, mine, stored))
         unticked, known = set(old) - set(own), {*old, *new}
         mine[name] = [v for v in new if v not in unticked] + [v for v in own if v not in known]
-    for names in [columns, *([name] for name in others if name not in columns)]:
+    in_rows = set(columns)
+    for names in [columns, *([name] for name in others if name not in in_rows)]:
         was, typed, now = ({n: each.get(n, []) for n in names} for each in (before, mine, stored))
         is_replaced = not replaced.isdisjoint(names)
         if typed == was and not is_replaced:

@@ -1,6 +1,5 @@
 """The blueprint class, fields and schemas that every feature's API shares."""
 
-import json
 from collections.abc import Callable, Sequence
 from datetime import UTC
 from functools import cache
@@ -11,10 +10,13 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 from webargs.flaskparser import FlaskParser
 
+from extract import bounded_json
 from models import MAX_TIME, Refusal, Window, iso
 
 LONGEST_WAIT = 25
+MAX_ITEMS = 200_000  # More different ids than fit in a body.
 
+T = TypeVar("T")
 View = TypeVar("View", bound=Callable[..., Any])
 
 
@@ -37,8 +39,8 @@ def whole_body() -> bytes:
 def json_body() -> dict[str, Any]:
     """A body is JSON whatever its Content-Type says, as `curl -d` sends another."""
     try:
-        body = json.loads(whole_body() or "{}")
-    except (ValueError, RecursionError) as error:
+        body = bounded_json.loads(whole_body() or "{}")
+    except ValueError as error:
         raise Refusal("invalid_json", f"The body is not valid JSON: {error}.", 400) from None
     if not isinstance(body, dict):
         raise Refusal("invalid_input", "The body must be a JSON object.")
@@ -80,6 +82,30 @@ class Time(fields.AwareDateTime):
         if moment.year < 1970 or moment.timestamp() > MAX_TIME:
             raise ValidationError("The year must be from 1970 to 9998.")
         return moment.timestamp()
+
+
+class BoundedList(fields.List[T]):
+    """A list in a request. Its length is checked first, and its first faulty item ends the load.
+
+    marshmallow's own would load every item before either, which takes seconds for one body.
+    """
+
+    def __init__(self, inner: fields.Field[T], most: int | None = None, **options: Any) -> None:
+        super().__init__(inner, validate=validate.Length(max=most) if most else None, **options)
+        self.most = most or MAX_ITEMS
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        if not isinstance(value, list | tuple):
+            raise self.make_error("invalid")
+        if len(value) > self.most:
+            raise ValidationError(f"Give at most {self.most:,}, and not {len(value):,}.")
+        loaded: list[T | None] = []
+        try:
+            for item in value:
+                loaded.append(self.inner.deserialize(item, **kwargs))
+        except ValidationError as error:
+            raise ValidationError({len(loaded): error.messages}) from None
+        return loaded
 
 
 class Count(fields.Field[int | Literal["all"]]):

@@ -6,7 +6,7 @@ from marshmallow import Schema, fields
 
 from accounts.schemas import MAX_NAME_LENGTH, Label
 from models import MemberRole, Refusal
-from web.schemas import Time, about
+from web.schemas import BoundedList, Time, about
 
 
 def _check_name(name: str) -> None:
@@ -57,7 +57,7 @@ class SpacesSchema(Schema):
 
 
 class MoveSchema(SpacesSchema):
-    ids = fields.List(fields.Integer(strict=True), required=True, metadata=about("Entries."))
+    ids = BoundedList(fields.Integer(strict=True), required=True, metadata=about("Entries."))
 
 
 class MovedSchema(Schema):

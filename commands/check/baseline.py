@@ -24,11 +24,11 @@ class Baseline:
             for link in report["links"]:
                 if kind := problems.kind_of_failure(link["verdict"], link["code"]):
                     key = kind, problems.cause(link["url"], link["code"])
-                    pages.setdefault(key, set()).update(link["pages"])
+                    pages.setdefault(key, set()).update(map(str, link["pages"]))
             return cls(str(report["url"]), pages)
         except OSError as error:
             message = f"The baseline {path} cannot be read: {error.strerror}."
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             message = f"The baseline {path} is not a JSON report of linkloupe check."
         raise Refusal("baseline_invalid", f"{message} Make one with --format json.")
 

@@ -62,6 +62,14 @@ class Cache:
                 if 0 <= time.time() - entry["checked_at"] < FRESH_SECONDS:
                     judgement = replace(OK, **{name: entry[name] for name in _KEPT})
                     self._entries[url] = entry["checked_at"], judgement
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        except (
+            OSError,
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            OverflowError,
+            RecursionError,
+        ):
             message = f"{path} is not a cache of linkloupe check. Delete it, or name another file."
             raise Refusal("cache_invalid", message) from None

@@ -7,6 +7,9 @@ import click
 
 from probe.fragments import nearest
 
+_MAX_BYTES = 1_000_000
+_MAX_DOTS = 2000  # tomllib takes time and memory by the square of a dotted key's parts.
+
 
 def load(ctx: click.Context, _: click.Parameter, named: Path | None) -> None:
     """Make the file's settings the defaults of this run. Its keys are the options' names."""
@@ -39,10 +42,16 @@ def _table(path: Path) -> dict[str, Any]:
     import tomllib  # Late, as most runs have no such file.
 
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
+        if path.stat().st_size > _MAX_BYTES:
+            raise ValueError(f"it has more than {_MAX_BYTES:,} bytes")
+        text = path.read_text("utf-8-sig")
+        if any(line.count(".") > _MAX_DOTS for line in text.split("\n")):
+            raise ValueError(f"a line has more than {_MAX_DOTS:,} dots")
+        table = tomllib.loads(text)
+    except (OSError, ValueError, RecursionError) as error:
         why = getattr(error, "strerror", None) or error
         raise click.UsageError(f"{path} cannot be read: {why}.") from None
-    if path.name == "pyproject.toml" or "tool" in table:
-        return dict(table.get("tool", {}).get("linkloupe", {}))
+    for name in ("tool", "linkloupe") if path.name == "pyproject.toml" or "tool" in table else ():
+        if not isinstance(table := table.get(name, {}), dict):
+            raise click.UsageError(f"In {path}, “{name}” must be a table.")
     return table

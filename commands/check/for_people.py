@@ -130,7 +130,7 @@ def _annotation(report: Report, level: str, problem: Problem, page: str, line: i
 
 
 def _command_text(text: str) -> str:
-    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+    return _CONTROL.sub(" ", text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
 
 
 def to_html(report: Report) -> Iterator[str]:

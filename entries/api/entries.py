@@ -18,6 +18,7 @@ from entries.schemas import (
     show_snapshot,
 )
 from web.schemas import (
+    BoundedList,
     ErrorSchema,
     ListArgs,
     Routes,
@@ -128,10 +129,10 @@ def snapshots(query: dict[str, Any], entry_id: int) -> Any:
 
 class BulkSchema(Schema):
     action = fields.String(required=True, validate=validate.OneOf(["submit", *bulk.ACTIONS]))
-    urls = fields.List(fields.String(), metadata=about(f"{bulk.MAX_BATCH:,} at most."))
-    ids = fields.List(fields.Integer(strict=True))
+    urls = BoundedList(fields.String(), metadata=about(f"{bulk.MAX_BATCH:,} at most."))
+    ids = BoundedList(fields.Integer(strict=True))
     filter = fields.Nested(filters.FilterSchema, metadata=about("All that match."))
-    tags = fields.List(fields.String(), metadata=about("For submit, tag and untag."))
+    tags = BoundedList(fields.String(), metadata=about("For submit, tag and untag."))
 
     @validates_schema(pass_original=True)
     def _one_selection(self, body: dict[str, Any], sent: dict[str, Any], **_: Any) -> None:

@@ -9,7 +9,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from gevent.pool import Pool
-from protego import Protego
 
 import settings
 import urls
@@ -17,12 +16,11 @@ from extract import platforms, problems
 from extract.platforms import PLATFORMS
 from extract.share import Facts, ImageResult
 from models import FetchError, Verdict
-from probe import crawler_views, hosts
+from probe import crawler_views, hosts, robots
 from probe.audit.facts import PageFacts
 from probe.client import ANY, Client
 from probe.results import Finding
 from probe.scope import origin_of
-from probe.site import ROBOTS_BYTES
 from runtime import chunks, cpu
 
 _HEADER_BYTES = 256 * 1024  # An image's size stands after its metadata, which can be long.
@@ -163,22 +161,25 @@ def _disallowed(
     origin, timeout = origin_of(home), settings.get().link_timeout
     try:
         response = client.get(
-            f"{origin}/robots.txt", timeout=timeout, limit=ROBOTS_BYTES, accept=ANY, background=True
+            f"{origin}/robots.txt",
+            timeout=timeout,
+            limit=robots.MAX_BYTES,
+            accept=ANY,
+            background=True,
         )
         response.raise_for_status()
     except FetchError:
         return {}
-    robots = Protego.parse(response.body.decode("utf-8-sig", "replace"))
     agents = {it.key: it.robots_name for it in PLATFORMS if it.robots_name}
+    rules = cpu.run(robots.parse, response.body, agents.values())
 
     def forbidden(addresses: list[str]) -> dict[str, list[str]]:
         own = [url for url in addresses if urls.is_web(url) and origin_of(url) == origin]
-        found = {k: [u for u in own if not robots.can_fetch(u, name)] for k, name in agents.items()}
+        found = {k: [u for u in own if not rules.can_fetch(u, name)] for k, name in agents.items()}
         return {key: refused for key, refused in found.items() if refused}
 
-    return cpu.run(
-        lambda: {url: it for url, page in pages.items() if (it := forbidden([url, *page.images]))}
-    )
+    found = ((url, forbidden([url, *page.images])) for url, page in pages.items())
+    return {url: refused for url, refused in cpu.in_steps(found) if refused}
 
 
 def _measure(client: Client, url: str) -> ImageResult | None:

@@ -21,6 +21,7 @@ from probe.site_pages import SitePage
 from runtime import chunks, cpu, priority
 
 UPDATE_INTERVAL = 0.25
+MAX_LINKS = 200_000  # Each takes most of a kilobyte of memory until the audit ends.
 _PROBLEMS_PAUSE = 40  # Each second spent on listing problems puts off the next list by so many.
 _LONGEST_STEP = 0.004  # Seconds for which the crawl may hold the event loop.
 _BUSY_INTERVAL = 0.1  # Seconds between two pages while the event loop is never idle.
@@ -38,6 +39,7 @@ class Audit:
             scope_of(options),
             depth=options["max_pages"],
             max_pages=options["max_pages"],
+            max_links=MAX_LINKS,
             path=options["path"],
             ignore_robots=options["ignore_robots"],
             render=Render(options["render"]),

@@ -4,6 +4,7 @@ A link to a file is named by its path from the root, as in `/guide/start.md#top`
 are left pending for the crawler.
 """
 
+import io
 import posixpath
 import re
 import zlib
@@ -11,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from urllib.parse import unquote
 
 from w3lib.encoding import html_to_unicode
@@ -213,7 +215,7 @@ class Files:
         return document
 
     def _sitemap_links(self, path: str, body: bytes) -> Iterator[Link]:
-        for _, location, line in documents.sitemap(body):
+        for _, location, line in chain.from_iterable(documents.sitemap(io.BytesIO(body))):
             if url := links.address(location, urls.resolve(self.published(path), location)):
                 url = self.local(url)
                 if urls.is_web(url) and self._scope.refusal(url) == "external":

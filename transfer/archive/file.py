@@ -11,14 +11,18 @@ import json
 import time
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
 import settings
+from extract import bounded_json
 from models import Refusal, iso
 
 VERSION = 1  # Raise it when a column is renamed, dropped or changes its meaning.
 MARK = "linkloupe_archive"
 MAX_LINE_BYTES = 16 * 2**20
+MAX_ROW_VALUES = 1_000_000
+MAX_RATIO = 300  # Of unpacked to packed. At the level that we write, zlib cannot exceed 230.
 NUMBERED_ROWS_PER_MB = 1000  # Of the limit. An import keeps these rows' ids in memory.
 BATCH_ROWS = 250
 BATCH_BYTES = 2**19
@@ -115,8 +119,8 @@ def read(file: IO[bytes]) -> Iterator[Batch]:
                 if next(lines, None):
                     raise damaged("it goes on after its end")
                 return
-            case {"table": str(table), "columns": list(names)} if all(
-                isinstance(name, str) for name in names
+            case {"table": str(table), "columns": list(names)} if len(names) == len(
+                {name for name in names if isinstance(name, str)}
             ):
                 batch = Batch(table, names, [])
             case _:
@@ -138,22 +142,45 @@ def _check_version(first: object) -> None:
         raise Refusal("archive_too_new", f"{message} Upgrade it first.")
 
 
-def _lines(file: IO[bytes]) -> Iterator[tuple[int, int, Any]]:
+def measure(file: IO[bytes]) -> Iterator[int]:
+    """The unpacked size so far, a step at a time. It refuses too much long before `read` could."""
+    source, size = _unpacked(file), 0
+    with _unpacking():
+        while piece := source.read(2**22):
+            if (size := size + len(piece)) > max_bytes():
+                raise too_large()
+            if size > MAX_LINE_BYTES + MAX_RATIO * file.tell():
+                raise damaged(f"it unpacks to over {MAX_RATIO} times its size, as no export does")
+            yield size
+
+
+def _unpacked(file: IO[bytes]) -> IO[bytes]:
+    file.seek(0)
     packed = file.read(2) == _GZIP_SIGNATURE
     file.seek(0)
-    source = io.BufferedReader(gzip.GzipFile(fileobj=file, mode="rb"), 2**16) if packed else file
-    number, room = 1, max_bytes()
+    return io.BufferedReader(gzip.GzipFile(fileobj=file, mode="rb"), 2**16) if packed else file
+
+
+@contextmanager
+def _unpacking() -> Iterator[None]:
     try:
-        while line := source.readline(MAX_LINE_BYTES + 1):
-            if (room := room - len(line)) < 0:
-                raise too_large()
-            if len(line) > MAX_LINE_BYTES:
-                raise damaged(f"line {number:,} has more than {MAX_LINE_BYTES >> 20} MB")
-            yield number, len(line), json.loads(line)
-            number += 1
+        yield
     except EOFError:
         raise damaged("its end is missing") from None
     except (gzip.BadGzipFile, zlib.error):
         raise damaged("it cannot be unpacked") from None
-    except (ValueError, RecursionError):
-        raise damaged(f"line {number:,} is not JSON") from None
+
+
+def _lines(file: IO[bytes]) -> Iterator[tuple[int, int, Any]]:
+    source = _unpacked(file)
+    with _unpacking():
+        for number, line in enumerate(iter(lambda: source.readline(MAX_LINE_BYTES + 1), b""), 1):
+            if len(line) > MAX_LINE_BYTES:
+                raise damaged(f"line {number:,} has more than {MAX_LINE_BYTES >> 20} MB")
+            try:
+                value = bounded_json.loads(line, MAX_ROW_VALUES)
+            except ValueError:
+                raise damaged(f"line {number:,} is not JSON") from None
+            except Refusal:
+                raise damaged(f"line {number:,} has over {MAX_ROW_VALUES:,} values") from None
+            yield number, len(line), value

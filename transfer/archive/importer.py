@@ -54,10 +54,12 @@ class Planned(NamedTuple):
 def run(user: User, source: IO[bytes], report: Report, origin: str, progress: Progress) -> None:
     if user.is_guest:
         raise Refusal("not_in_plan", "Guests cannot import an archive.", 403)
+    for _ in cpu.in_steps(file.measure(source)):
+        progress("Reading", 0, None)
     digest = hashlib.sha256()
+    source.seek(0)
     while piece := source.read(2**20):
         cpu.run(digest.update, piece)
-    source.seek(0)
     state = State(user, permissions.owner_id(user, MANAGE), origin)
     importer = _Importer(state, digest.digest(), report)
     with spool() as planned:

@@ -9,7 +9,9 @@ from enum import Enum
 from functools import cache
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
+from extract import bounded_json
 from models import MAX_TIME, Refusal
+from transfer.archive.file import MAX_ROW_VALUES
 from transfer.queries.archive import Column
 
 MAX_NUMBER = 2**53  # Far more could overflow a sum.
@@ -61,7 +63,7 @@ def one_of(name: str, value: object, allowed: Iterable[Any] | type[Enum]) -> Non
 
 def parse(name: str, text: str, shape: Any) -> Any:
     """The JSON in a column, which must fit a type."""
-    value = json.loads(text)
+    value = bounded_json.loads(text, MAX_ROW_VALUES)
     json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
     require(name, value, shape)
     return value

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, TextIO
 
 from models import Render, ShortUrl
@@ -21,6 +22,7 @@ TREE_KEYS = frozenset(
     {"children", "roots", "collections", "folders", "lists", "groups", "sessions", "windows"}
 )
 MAX_ITEM_BYTES = 8_000_000
+MAX_ITEM_PARTS = 200_000  # Lists and objects.
 MAX_DEPTH = 30
 MAX_FOLDERS = 100_000
 
@@ -37,13 +39,20 @@ class _Source:
     def __init__(self, text: TextIO) -> None:
         text.seek(0)
         self._text = text
-        self.since_item = 0
+        self.begin_item()
+
+    def begin_item(self) -> None:
+        self._bytes = self._parts = 0
 
     def read(self, size: int) -> bytes:
-        self.since_item += size
-        if self.since_item > MAX_ITEM_BYTES:
+        self._bytes += size
+        if self._bytes > MAX_ITEM_BYTES:
             raise unreadable(f"An item of this JSON is larger than {MAX_ITEM_BYTES // 10**6} MB.")
-        return self._text.read(size).encode()
+        if self._parts > MAX_ITEM_PARTS:
+            raise unreadable(f"An item of this JSON has over {MAX_ITEM_PARTS:,} lists and objects.")
+        piece = self._text.read(size)
+        self._parts += piece.count("[") + piece.count("{")
+        return piece.encode()
 
 
 class _Walk:
@@ -64,7 +73,7 @@ class _Walk:
     def items(self) -> Iterator[Cells]:
         for event in self._events:
             for item in self._node(event, (), 0, ""):
-                self.source.since_item = 0
+                self.source.begin_item()
                 self._found += 1
                 yield item
 
@@ -120,7 +129,8 @@ class _Walk:
                 self.total = max(self.total, total)
 
 
-def read(text: TextIO, start: str, report: Report) -> Iterator[NumberedRecord]:
+def read(text: TextIO, start: str, report: Report, most: int) -> Iterator[NumberedRecord]:
+    """The caller refuses more than `most` items, so none is looked at beyond those."""
     import ijson
 
     number = 0
@@ -128,7 +138,7 @@ def read(text: TextIO, start: str, report: Report) -> Iterator[NumberedRecord]:
     try:
         if any(f'"{key}"' in start for key in TREE_KEYS):
             # A first pass learns the folders' names, which Chrome writes after their contents.
-            for _ in _Walk(text, names).items():
+            for _ in islice(_Walk(text, names).items(), most):
                 number += 1
         walk, number = _Walk(text, names), 0
         for number, item in enumerate(walk.items(), 1):
