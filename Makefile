@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder
-BENCHES ?= $(filter-out __init__ harness,$(basename $(notdir $(wildcard bench/*.py))))
+BENCHES ?= $(filter-out __init__ harness,$(basename $(notdir $(wildcard bench/*.py)))) bombs kills
 
 define CHECK_PYTHON
 import sqlite3, sys

@@ -1,9 +1,8 @@
-"""`kill -9` at random moments under mixed load: nothing acknowledged is lost. Takes KILLS."""
+"""`kill -9` at random moments under mixed load: nothing acknowledged is lost."""
 
 import itertools
 import random
 import sqlite3
-import sys
 import threading
 import time
 from collections import defaultdict
@@ -107,7 +106,7 @@ def soundness(server):
         return f"{verdict}, {len(database.execute('PRAGMA foreign_key_check').fetchall())}"
 
 
-def main(kills=50):
+def main(kills):
     chance, logged = random.Random(1), 0
     with (
         closing(Site()) as site,
@@ -146,7 +145,3 @@ def main(kills=50):
             ("integrity check, and broken references", soundness(server), "ok, 0"),
         ]
     harness.report(f"{kills} kills under mixed load", rows)
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""`kill -9` during work: nothing acknowledged is lost, left unfinished or done twice."""
