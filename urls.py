@@ -97,6 +97,22 @@ def registered_domain(url: str) -> str:
     return name if _NUMERIC_HOST.fullmatch(name) else _public_suffixes().privatesuffix(name) or name
 
 
+def origin(url: str) -> str:
+    """The scheme, host and port of a normalised web address."""
+    scheme, _, host = url.split("/", 3)[:3]
+    return f"{scheme}//{host.rpartition('@')[2]}"
+
+
+def after_origin(url: str) -> str:
+    """The path, query and fragment of a normalised web address."""
+    return "/" + url.split("/", 3)[-1]
+
+
+def archived(url: str) -> str:
+    """The address of a page's latest copy in the Wayback Machine, which may have none."""
+    return f"https://web.archive.org/web/{url}"
+
+
 def without_fragment(url: str) -> str:
     return url.partition("#")[0]
 

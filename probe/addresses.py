@@ -103,7 +103,7 @@ def leaves(url: str) -> bool:
 
 
 def _path_and_query(url: str) -> tuple[str, str]:
-    target = "/" + urls.without_fragment(url)[: urls.MAX_LENGTH].split("/", 3)[-1]
+    target = urls.after_origin(urls.without_fragment(url)[: urls.MAX_LENGTH])
     path, _, query = unquote(target).lower().partition("?")
     return path, query
 

@@ -16,7 +16,7 @@ from probe.client import Client
 from probe.judgement import OK, Judgement
 from probe.results import MAX_PAGES, SKIPPED, Finding, Results
 from probe.scheduler import Scheduler
-from probe.scope import Scope, origin_of, site_of
+from probe.scope import Scope, site_of
 from probe.site import Site
 from probe.site_pages import Examine, PageReader, SitePage
 from probe.stylesheets import Stylesheets
@@ -249,10 +249,10 @@ class Crawl:
         """The address on the first input's site for one under `base_url`; any other as it is."""
         if not (self.base_url and f"{url}/".startswith(self.base_url)):
             return url
-        origin, home = origin_of(self.base_url), self._homes[0]
+        origin, home = urls.origin(self.base_url), self._homes[0]
         folder = self.base_url.removeprefix(origin)
-        served_there = f"{home}/".startswith(origin_of(home) + folder)
-        return origin_of(home) + (folder if served_there else "/") + url[len(self.base_url) :]
+        served_there = f"{home}/".startswith(urls.origin(home) + folder)
+        return urls.origin(home) + (folder if served_there else "/") + url[len(self.base_url) :]
 
     def _why_skipped(self, url: str) -> Judgement | None:
         if code := self.scope.refusal(url):
@@ -264,7 +264,7 @@ class Crawl:
         return self._site(url) is not None and self._within_path(url)
 
     def _within_path(self, url: str) -> bool:
-        path = "/" + url.partition("?")[0].split("/", 3)[-1]
+        path = urls.after_origin(url.partition("?")[0])
         return f"{path}/".startswith(self.path.rstrip("/") + "/")
 
     def _site(self, url: str) -> Site | None:
@@ -276,7 +276,7 @@ _QUEUED = Visit(OK)  # Stands in `_visits` for a page whose turn has not come.
 
 def _limit_notice(limit: int, unread: list[Link]) -> str:
     """Names the shape of address that most unread pages share, as in a calendar with no end."""
-    paths = ["/" + urls.without_fragment(link.url).split("/", 3)[-1] for link in unread]
+    paths = [urls.after_origin(urls.without_fragment(link.url)) for link in unread]
     shapes = [_VARIABLE.sub("*", path) for path in paths]
     # Or else the part that they share, as a session id stands in addresses of every shape.
     parts = [part for shape in shapes for part in set(_VARIABLE_PART.findall(shape))]

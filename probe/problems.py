@@ -52,7 +52,7 @@ class Problem:
             return f"Did you mean {self.judgement.nearest}?"
         outside = urls.is_web(self.url) and not self.findings[0].link.internal
         if self.kind == BROKEN and outside and self.code != "url_invalid":
-            return f"Try the archived copy: https://web.archive.org/web/{self.url}"
+            return f"Try the archived copy: {urls.archived(self.url)}"
         return None
 
     def places(self) -> Iterator[tuple[str, Place]]:

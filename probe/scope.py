@@ -63,12 +63,12 @@ class Scope:
 
     def headers_for(self, chain: Sequence[str]) -> Mapping[str, str]:
         """The headers for the last hop of a chain: none once it has left its first origin."""
-        origins = set(map(origin_of, chain))
+        origins = set(map(urls.origin, chain))
         return self.headers if len(origins) == 1 and origins <= self._origins else {}
 
     @cached_property
     def _origins(self) -> set[str]:
-        return set(map(origin_of, self.inputs))
+        return set(map(urls.origin, self.inputs))
 
     @cached_property
     def _sites(self) -> set[str]:
@@ -78,12 +78,6 @@ class Scope:
     def _patterns(self) -> list[re.Pattern[str]]:
         compile: linear_regex.Compile = linear_regex.compile if self.linear_time else re.compile
         return [each for text in self.exclude if text for each in _readings(text, compile)]
-
-
-def origin_of(url: str) -> str:
-    """The scheme, host and port of a normalised web address."""
-    scheme, _, host = url.split("/", 3)[:3]
-    return f"{scheme}//{host.rpartition('@')[2]}"
 
 
 def site_of(url: str) -> str:

@@ -15,7 +15,7 @@ from models import FetchError, Refusal
 from probe import robots
 from probe.client import ANY, Client
 from probe.response import Content
-from probe.scope import origin_of, site_of
+from probe.scope import site_of
 from runtime import cpu
 
 MAX_SITEMAPS = 50
@@ -70,7 +70,7 @@ class Site:
                 elif holder == "url" and self.owns(url := self._local(url)):
                     yield url, sitemap
                 elif holder == "url" and urls.is_web(url) and len(elsewhere) < _MAX_REMEMBERED:
-                    elsewhere[origin_of(url)] += 1
+                    elsewhere[urls.origin(url)] += 1
         for origin, count in elsewhere.most_common(3):
             self.notices.append(
                 f"Sitemap entries that were left out, as they are on {origin}: {count:,}."

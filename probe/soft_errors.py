@@ -111,14 +111,14 @@ def _may_be_unlisted_wording(page: VisibleText) -> bool:
 
 def _saying_missing(asked: str, lines: list[str]) -> list[str]:
     # If the address holds the number, it may be no more than this page's own.
-    numbered = "404" in asked.split("/", 3)[-1]
+    numbered = "404" in urls.after_origin(asked)
     return [s for s in lines if _says(phrases.MISSING, s.replace("404", "") if numbered else s)]
 
 
 def _parked(asked: str, page: VisibleText) -> Suspicion | None:
     if _moved_site(asked, page) and urls.site(page.document.url) in phrases.DOMAIN_MARKETS:
         own_name = urls.site(asked).partition(".")[0]
-        if own_name in page.document.url.split("/", 3)[-1].lower():
+        if own_name in urls.after_origin(page.document.url).lower():
             return Suspicion("parked", Proof.NONE_NEEDED)
     if title := _placeholder_title(page):
         return Suspicion("parked", Proof.NONE_NEEDED, title)

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from lxml import etree
 
+import urls
 from extract.text import text_of
 from parsing import Document, Element
 from probe.phrases import fold
@@ -85,7 +86,7 @@ class Fingerprint:
     """A page's words, to recognise the same page at another address without keeping its tree."""
 
     def __init__(self, text: VisibleText) -> None:
-        self._url_words = words(unquote(text.document.url.split("/", 3)[-1]))
+        self._url_words = words(unquote(urls.after_origin(text.document.url)))
         self._headlines = words(" ".join(text.headlines))
         self._prose = words(text.prose)
 

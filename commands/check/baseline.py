@@ -8,7 +8,6 @@ from typing import Self
 import urls
 from models import Refusal
 from probe import problems
-from probe.scope import origin_of
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Baseline:
         """The same for a site at another origin: each preview deployment has its own."""
         if not (urls.is_web(url) and urls.is_web(self.url)):
             return self
-        old, new = origin_of(self.url) + "/", origin_of(url) + "/"
+        old, new = urls.origin(self.url) + "/", urls.origin(url) + "/"
 
         def move(address: str) -> str:
             return new + address.removeprefix(old) if address.startswith(old) else address

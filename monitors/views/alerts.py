@@ -6,6 +6,7 @@ from typing import Any
 from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
+import urls
 from accounts import auth, limits
 from monitors import alerts, messages, sending, service
 from monitors.records import Monitor
@@ -14,7 +15,6 @@ from shorturls import service as short_url_service
 from web import forms, fragments, navigation
 
 PAGE_SIZE = 25
-WAYBACK = "https://web.archive.org/web/"
 
 blueprint = Blueprint("alerts", __name__)
 fragments.register("header.tools", "monitors/alerts/bell.html")
@@ -146,7 +146,7 @@ def use_wayback(short_url_id: int) -> ResponseReturnValue:
     short_url_service.change(
         auth.user(),
         short_url.code,
-        {"fallback_url": WAYBACK + short_url.url},
+        {"fallback_url": urls.archived(short_url.url)},
         domain=short_url.domain,
     )
     toast = "The Wayback Machine's copy is the fallback."

@@ -20,7 +20,6 @@ from probe import crawler_views, hosts, robots
 from probe.audit.facts import PageFacts
 from probe.client import ANY, Client
 from probe.results import Finding
-from probe.scope import origin_of
 from runtime import chunks, cpu
 
 _HEADER_BYTES = 256 * 1024  # An image's size stands after its metadata, which can be long.
@@ -158,7 +157,7 @@ def _disallowed(
     client: Client, home: str, pages: Mapping[str, PageFacts]
 ) -> dict[str, dict[str, list[str]]]:
     """By page and platform, which of the page and its pictures the site's robots.txt forbids."""
-    origin, timeout = origin_of(home), settings.get().link_timeout
+    origin, timeout = urls.origin(home), settings.get().link_timeout
     try:
         response = client.get(
             f"{origin}/robots.txt",
@@ -174,7 +173,7 @@ def _disallowed(
     rules = cpu.run(robots.parse, response.body, agents.values())
 
     def forbidden(addresses: list[str]) -> dict[str, list[str]]:
-        own = [url for url in addresses if urls.is_web(url) and origin_of(url) == origin]
+        own = [url for url in addresses if urls.is_web(url) and urls.origin(url) == origin]
         found = {k: [u for u in own if not rules.can_fetch(u, name)] for k, name in agents.items()}
         return {key: refused for key, refused in found.items() if refused}
 

@@ -14,7 +14,7 @@ from probe.client import Client
 from probe.folder.source import HOST, Files
 from probe.folder.tree import as_path
 from probe.guard import Guard
-from probe.scope import Scope, origin_of
+from probe.scope import Scope
 from probe.script_hints import Hints
 
 
@@ -38,8 +38,8 @@ class FileBrowser:
     def _address(self, published: str) -> str:
         """Plain HTTP needs no certificate."""
         host = f"{urls.host(published).strip('[]').replace(':', '-')}.served.{HOST}"
-        self._origins[host] = origin_of(published)
-        return f"http://{host}{published.removeprefix(origin_of(published))}"
+        self._origins[host] = urls.origin(published)
+        return f"http://{host}{published.removeprefix(urls.origin(published))}"
 
     def _scope_of(self, address: str) -> Scope:
         return Scope([address], self._scope.exclude, self._scope.internal_only)

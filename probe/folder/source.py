@@ -30,7 +30,7 @@ from probe.folder.tree import OutsideRoot, Tree, as_path, as_url
 from probe.fragments import Anchors
 from probe.judgement import Judgement
 from probe.results import SKIPPED, Finding, Results
-from probe.scope import Scope, origin_of
+from probe.scope import Scope
 from probe.script_hints import Hints
 from probe.visible_text import VisibleText
 from probe.visit import Visit, missing_anchor
@@ -220,7 +220,7 @@ class Files:
                 url = self.local(url)
                 if urls.is_web(url) and self._scope.refusal(url) == "external":
                     self._results.add_notice(
-                        f"{path} lists pages on {origin_of(url)}, which were skipped."
+                        f"{path} lists pages on {urls.origin(url)}, which were skipped."
                         " If that is this site's published address, give it as --base-url."
                     )
                 yield Link(url, "", LinkKind.ANCHOR, url[0] == "/", (Place(line, "", "Sitemap"),))
