@@ -16,6 +16,7 @@ REASONS = {
     "external": "It leads to another site, and only internal links are checked.",
 }
 
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]{1,100}", re.ASCII)  # A token, by RFC 9110.
 # A dot or a question mark alone is part of an address.
 _REGEX_CHARACTERS = frozenset("^$*+|()[]{}\\")
 

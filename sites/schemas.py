@@ -11,12 +11,12 @@ from monitors.schemas import ChannelsSchema
 from probe import linear_regex
 from probe.audit.kinds import ADVICE, KINDS
 from probe.results import MAX_PAGES
+from probe.scope import HEADER_NAME
 from sites.records import AuditStatus, State
 from web.schemas import BoundedList, Time, about, optional_text
 
 MOST_PAGES = 50_000
 
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]{1,100}", re.ASCII)
 _HEADER_VALUE = re.compile(r"[!-~][ -~]{0,8191}")
 _OUR_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding")
 
@@ -34,7 +34,7 @@ class Headers(fields.Field[dict[str, str]]):
         if len(headers) > 20:
             raise ValidationError("Give 20 at most.")
         for name, text in headers.items():
-            if not (_HEADER_NAME.fullmatch(name) and _HEADER_VALUE.fullmatch(text)):
+            if not (HEADER_NAME.fullmatch(name) and _HEADER_VALUE.fullmatch(text)):
                 raise ValidationError("Write each as Name: value, in plain ASCII on one line.")
             if name.lower() in _OUR_HEADERS:
                 raise ValidationError(f"{name} cannot be set.")

@@ -11,8 +11,9 @@ import click
 
 import urls
 from models import Render
+from probe.scope import HEADER_NAME
 
-_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([\x20-\x7e\t]*)", re.ASCII)
+_HEADER = re.compile(rf"({HEADER_NAME.pattern}):[ \t]*([\x20-\x7e\t]*)", re.ASCII)
 
 
 @dataclass(frozen=True)
