@@ -22,7 +22,8 @@ from probe import client
 from runtime.dispatcher import Dispatcher
 from shorturls import redirect
 from tests.support.clicks import forget_visitors
-from tests.support.forked import ForkedServer, cheap_hash
+from tests.support.fork_server import cheap_hash
+from tests.support.forked import ForkedServer
 from tests.support.mock_site import MockSite
 from tests.support.monitoring import Clock
 from tests.support.server import NO_DBIP, PASSWORD
@@ -118,7 +119,7 @@ def instance(tmp_path, monkeypatch, configure, empty_data):
     """Each test has an empty instance of its own, which opens its database on first use."""
     shutil.copytree(empty_data, tmp_path / "instance")
     monkeypatch.chdir(tmp_path)
-    for name in [name for name in os.environ if name.startswith(settings.PREFIX)]:
+    for name in [n for n in os.environ if n.startswith((settings.PREFIX, "SSL_CERT_FILE"))]:
         monkeypatch.delenv(name)
     configure(data_dir=tmp_path / "instance", allow_networks="127.0.0.0/8", dbip_url=NO_DBIP)
     monkeypatch.setattr(account_service, "generate_password_hash", cheap_hash)

@@ -12,14 +12,9 @@ import pytest
 import requests
 import websocket
 
+from tests.support.forked import in_new_process
 from tests.support.server import Api, Server, eventually
 from tests.support.site import Reply, html
-
-
-@pytest.fixture
-def server_class():
-    """A new process, as users start it."""
-    return Server
 
 
 def listen(server, api, **options):
@@ -44,6 +39,7 @@ def test_twenty_simultaneous_submissions_cause_one_fetch(server, api, site):
     assert site.hits("/page") == 1
 
 
+@in_new_process
 def test_unfinished_entries_finish_after_a_kill(server, api, site):
     gate = threading.Event()
     site["/page"] = Reply(html("Survived"), gate=gate)
@@ -57,6 +53,7 @@ def test_unfinished_entries_finish_after_a_kill(server, api, site):
     assert {api.get(f"entries/{n}?wait=25").json()["status"] for n in ids} == {"ready"}
 
 
+@in_new_process
 def test_the_socket_tells_only_the_owner_and_does_not_delay_a_stop(server, api, api_of, site):
     mine, theirs = listen(server, api), listen(server, api_of(server, "other", admin=False))
     api.post("entries", json={"url": site.article()})
@@ -68,6 +65,7 @@ def test_the_socket_tells_only_the_owner_and_does_not_delay_a_stop(server, api, 
     assert "graceful timeout" not in server.log
 
 
+@in_new_process
 def test_an_idle_connection_is_kept_but_does_not_delay_a_stop(server):
     connection = HTTPConnection("127.0.0.1", server.port)
     for pause in (0, 3):
@@ -79,6 +77,7 @@ def test_an_idle_connection_is_kept_but_does_not_delay_a_stop(server):
     assert "Traceback" not in server.log
 
 
+@in_new_process
 def test_ctrl_c_stops_it_quietly(server):
     os.killpg(server.process.pid, signal.SIGINT)
     assert server.process.wait(30) == 0

@@ -15,8 +15,9 @@ from pyquery import PyQuery
 import db
 from accounts import service as account_service
 from models import DAY
+from tests.support.forked import ForkedServer
 from tests.support.monitoring import ORIGIN, Mailbox, mail_server
-from tests.support.server import Server, eventually
+from tests.support.server import eventually
 from tests.support.site import Reply, anchors, html
 
 AT_ONCE = {"kind": "down", "failures": 1}
@@ -269,7 +270,7 @@ def test_a_stop_during_slow_deliveries_sends_each_once_on_every_channel(site, tm
     secure = {"require_starttls": True, "auth_required": True, "authenticator": check}
     with mail_server(Slow(), tls_context=context, **secure) as (port, mailbox):
         login = {"smtp_user": "apikey", "smtp_password": "sesame", "smtp_from": "a@example.org"}
-        server = Server(tmp_path / "server", smtp_host="127.0.0.1", smtp_port=port, **login)
+        server = ForkedServer(tmp_path / "server", smtp_host="127.0.0.1", smtp_port=port, **login)
         server.env["SSL_CERT_FILE"] = str(tmp_path / "ca.pem")
         with server:
             api = server.add_user()

@@ -5,7 +5,7 @@ import pytest
 import trustme
 
 from models import DAY
-from tests.support.server import Server
+from tests.support.forked import ForkedServer
 from tests.support.site import Reply, html, redirect
 
 
@@ -55,7 +55,7 @@ def test_an_unknown_authority_has_one_alert_and_one_when_it_ends(clock, site, se
 
 def test_the_real_server_reads_the_certificate(site, secure, tmp_path):
     secure(days=10)
-    with Server(tmp_path / "server") as server:
+    with ForkedServer(tmp_path / "server") as server:
         api = server.add_user()
         assert api.post("monitors?wait=20", json={"url": site.url()}).json()["state"] == "ok"
         assert [alert["kind"] for alert in api.get("alerts").json()["items"]] == ["certificate"]

@@ -9,8 +9,9 @@ import time_machine
 from models import DAY, HOUR
 from shorturls import dbip, geoip, networks
 from tests.support.clicks import PERSON
+from tests.support.forked import ForkedServer
 from tests.support.mmdb import mmdb
-from tests.support.server import Server, eventually
+from tests.support.server import eventually
 from tests.support.site import Reply
 
 PAGE = "/app/admin/locations"
@@ -78,7 +79,7 @@ def test_a_failure_is_shown_and_keeps_the_older_data(web, site, clock, run_jobs,
 
 def test_a_running_server_uses_what_the_command_fetched_and_fetches_it_after_a_wipe(site, tmp_path):
     publish(site, time.strftime("%Y-%m", time.gmtime()), "IE")
-    with Server(tmp_path / "server", dbip_url=site.url("/")) as server:
+    with ForkedServer(tmp_path / "server", dbip_url=site.url("/")) as server:
         api = server.add_user("ada")
         api.post("short-urls", json={"url": site.url("/"), "code": "promo", "fetch": False})
 

@@ -14,9 +14,15 @@ from importlib import import_module
 
 # What the app imports on first use.
 LATE_IMPORTS = """
-    apprise babel.numbers cli commands.serve gunicorn.app.wsgiapp nh3
+    apprise babel.numbers cli commands.serve commands.worker gunicorn.app.wsgiapp nh3
     probe.downloads psutil publicsuffixlist pyquery runtime.gunicorn_worker segno sqlite_utils
 """
+
+
+def cheap_hash(password):
+    from werkzeug.security import generate_password_hash
+
+    return generate_password_hash(password, method="pbkdf2:sha256:1")
 
 
 def load():
@@ -27,6 +33,7 @@ def load():
 
     import app
     import settings
+    from accounts import service as account_service
 
     for name in LATE_IMPORTS.split():
         import_module(name)
@@ -35,6 +42,7 @@ def load():
     for name in built.jinja_env.list_templates():
         built.jinja_env.get_template(name)
     app.build_app = lambda: built
+    account_service.generate_password_hash = cheap_hash
     assert not settings.get.cache_info().misses, "Each fork has settings of its own"
     gc.freeze()
 

@@ -6,24 +6,24 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from unittest.mock import patch
 
-from werkzeug.security import generate_password_hash
+import pytest
 
 import db
 import settings
 from accounts import service as account_service
+from tests.support.fork_server import cheap_hash
 from tests.support.server import COMMAND, PASSWORD, ROOT, Api, Server, eventually
 
-cheap_hash = partial(generate_password_hash, method="pbkdf2:sha256:1")
 _asking = threading.Lock()
 
 
 def _beside_settings(env):
-    ours = (settings.PREFIX, "PYTEST_", "PYTHONDONTWRITEBYTECODE")
-    return {name: value for name, value in env.items() if not name.startswith(ours)}
+    """The part of an environment that Python or a library may read as it loads."""
+    late = (settings.PREFIX, "PYTEST_", "PYTHONDONTWRITEBYTECODE", "SSL_CERT_FILE")
+    return {name: value for name, value in env.items() if not name.startswith(late)}
 
 
 _ENVIRONMENT = _beside_settings(os.environ)
@@ -43,6 +43,10 @@ def _ask(**request):
         return json.loads(_fork_server().stdout.readline())
 
 
+# For a test of how the server starts or stops, or of what it loads.
+in_new_process = pytest.mark.parametrize("server_class", [Server], ids=["new process"])
+
+
 class Fork:
     """What tests use of a `subprocess.Popen`."""
 
@@ -58,21 +62,35 @@ class Fork:
         eventually(lambda: self.poll() is not None, timeout)
         return self.returncode
 
+    def send_signal(self, number):
+        if self.poll() is None:
+            os.kill(self.pid, number)
+
     def terminate(self):
-        with suppress(ProcessLookupError):
-            os.kill(self.pid, signal.SIGTERM)
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
 
 
 class ForkedServer(Server):
     """A `Server` that starts in a tenth of the time. Tests of starting use `Server` itself."""
 
+    @property
+    def needs_new_process(self):
+        other_program = self.command != COMMAND or "LINKLOUPE_REPLICA_URL" in self.env
+        return other_program or _beside_settings(self.env) != _ENVIRONMENT
+
     def spawn(self, command, cwd):
-        other_environment = _beside_settings(self.env) != _ENVIRONMENT  # Python may read it early.
-        other_program = command or self.command != COMMAND or "LINKLOUPE_REPLICA_URL" in self.env
-        if other_program or other_environment:
+        if command or self.needs_new_process:
             return super().spawn(command, cwd)
         (self.folder / "log").write_text("")
         return Fork(arguments=self.arguments, env=self.env, cwd=cwd, log=self.folder / "log")
+
+    def start_worker(self, env):
+        if self.needs_new_process:
+            return super().start_worker(env)
+        return Fork(arguments=["worker"], env=env, cwd=self.folder, log=os.devnull)
 
     def add_user(self, name="admin", admin=True):
         """In this process, without the start of two commands and the slow hash."""

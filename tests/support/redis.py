@@ -34,9 +34,6 @@ class Redis:
         changes = {f"LINKLOUPE_{name.upper()}": value for name, value in changes.items()}
         env = server.env | {"LINKLOUPE_DATA_DIR": "/dev/null/none"} | changes
         joined = server.log.count("has joined")
-        command = [*server.command, "worker"]
-        self.workers.append(
-            subprocess.Popen(command, env=env, cwd=self.folder, stdout=subprocess.DEVNULL)
-        )
+        self.workers.append(server.start_worker(env))
         eventually(lambda: changes or server.log.count("has joined") > joined)
         return self.workers[-1]

@@ -103,6 +103,10 @@ class Server:
                 start_new_session=True,
             )
 
+    def start_worker(self, env):
+        command = [*self.command, "worker"]
+        return subprocess.Popen(command, env=env, cwd=self.folder, stdout=subprocess.DEVNULL)
+
     def kill(self):
         """`kill -9` of gunicorn and its worker."""
         with suppress(ProcessLookupError):

@@ -33,6 +33,12 @@ BOTH = """async () => {
   const fresh = Page.parse(await (await fetch(location.href)).text());
   return [lines(document), lines(fresh)];
 }"""
+# Only markup is compared, and drawing dozens of pages after each event is most of their cost.
+UNDRAWN = """{
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync("html { display: none }");
+  document.adoptedStyleSheets = [sheet];
+}"""
 
 
 def differences(page):
@@ -41,8 +47,9 @@ def differences(page):
 
 
 def assert_current(pages, after):
-    deadline = time.monotonic() + 20
+    deadline = None
     while stale := {page: found for page in pages if (found := differences(page))}:
+        deadline = deadline or time.monotonic() + 20
         report = "\n".join(line for found in stale.values() for line in found[:30])
         assert time.monotonic() < deadline, f"After {after}:\n{report}"
         pages = list(stale)
@@ -76,7 +83,9 @@ def test_each_live_page_equals_a_fresh_load_after_its_events(app, server, api, s
     populate(api, site)
     paths = list(live_paths(app, server, page))
     assert {"/", "/app/entries/1", "/app/short-urls/1", "/app/monitors/1"} < set(paths)
+    page.context.add_init_script(UNDRAWN)
     pages = [page.context.new_page() for _ in paths]
+    page.close()
     for each, path in zip(pages, paths, strict=True):
         each.goto(server.url(path), wait_until="commit")
     for each in pages:
@@ -97,7 +106,7 @@ def test_each_live_page_equals_a_fresh_load_after_its_events(app, server, api, s
         assert api.delete(f"short-urls/{code}").ok
     soon = datetime.now(UTC) + timedelta(seconds=3)
     done(api.patch("short-urls/tomatoes", json={"expires_at": soon.isoformat()}))
-    page.wait_for_timeout(3000)
+    pages[0].wait_for_timeout(3000)
     assert_current(pages, "an expiry")
 
     assert api.delete("short-urls/tomatoes").ok

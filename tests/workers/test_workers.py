@@ -11,6 +11,7 @@ import requests
 import trustme
 from redis import Redis as Client
 
+from tests.support.forked import in_new_process
 from tests.support.redis import Redis
 from tests.support.server import eventually, free_port, listening
 from tests.support.site import Reply, html
@@ -52,6 +53,7 @@ def test_a_worker_finds_what_the_server_would(redis, start_server, api_of, site)
     assert found[0] == found[1]
 
 
+@in_new_process
 def test_a_server_with_no_browser_renders_on_a_worker(redis, start_server, api_of, site, chromium):
     server = start_server(**redis.settings, chromium_path="/no/browser/here")
     del server.env["LINKLOUPE_CHROMIUM_PATH"]  # Its worker finds the one on PATH.
