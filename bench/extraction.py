@@ -83,9 +83,10 @@ def main():
         rates = pages_per_second(contenders, pages)
     measured = ("in process", "POST preview")
     rows = [(f"accuracy, {n}", accuracy(scorer, pages, answers[n]), "96%") for n in measured]
+    targets = {"in process": "2x", "POST preview": "2.5x"}
     for name, rate in rates.items():
         result = f"{rate:.0f} ({rate / rates['trafilatura']:.1f}x)"
-        rows.append((f"pages per CPU second, {name}", result, "2x" if name in measured else ""))
+        rows.append((f"pages per CPU second, {name}", result, targets.get(name, "")))
     report(f"Extraction on {len(pages)} real pages", rows)
 
 

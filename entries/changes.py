@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from os.path import splitext
 from typing import NamedTuple
 
 from entries.queries import contents
@@ -52,8 +53,8 @@ def of(submissions: Sequence[Submission]) -> list[Changes | None]:
 
 
 def _compare(before: Snapshot, after: Snapshot, facts: dict[int, Facts]) -> Changes:
-    fields = list(_fields(before, after))
     old, new = facts.get(before.id), facts.get(after.id)
+    fields = list(_fields(before, after, old, new))
     if old is None or new is None:
         return Changes(fields)
     if old.disallowed is None or new.disallowed is None:  # One of them does not know robots.txt.
@@ -62,15 +63,22 @@ def _compare(before: Snapshot, after: Snapshot, facts: dict[int, Facts]) -> Chan
     return Changes(fields, list(_tags(old, new)), _only_in(was, now), _only_in(now, was))
 
 
-def _fields(before: Snapshot, after: Snapshot) -> Iterator[FieldChange]:
+def _fields(
+    before: Snapshot, after: Snapshot, was: Facts | None, now: Facts | None
+) -> Iterator[FieldChange]:
     for name, label in _PREVIEW_LABELS.items():
         old, new = (getattr(it.preview or Preview(), name) for it in (before, after))
         if old != new:
             yield FieldChange(label, old, new)
-    # A stored picture's name changes with its bytes, and with nothing else.
+    # A stored picture's name changes with its bytes.
     names = {image.source: image.name for image in before.images}
     for image in after.images:
-        if names.get(image.source, image.name) != image.name:
+        earlier = names.get(image.source, image.name)
+        changed = earlier != image.name
+        if was and now and splitext(earlier)[1] != splitext(image.name)[1]:
+            # 0.1.0 stored photographs as WebP, so only the originals can be compared.
+            changed = was.image(image.source) != now.image(image.source)
+        if changed:
             yield FieldChange("Image", image.source, image.source)
     old, new = (" ".join(image.source for image in it.images[1:]) for it in (before, after))
     if old != new:

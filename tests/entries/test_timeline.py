@@ -1,8 +1,11 @@
 """What the timeline says has changed between two fetches."""
 
+from dataclasses import replace
+
 import pytest
 
 import parsing
+from probe import images
 from tests.support.site import html, picture
 
 
@@ -33,6 +36,16 @@ def test_the_same_page_did_not_change(fetch):
 def test_a_new_picture_at_the_same_address_is_named(site, fetch):
     site["/cover.png"] = picture(colour="red")
     assert "Image: a new picture at the same address" in fetch()
+
+
+def test_the_same_photo_is_not_new_for_being_stored_in_another_format(site, fetch, monkeypatch):
+    site["/cover.png"] = picture(format="JPEG")
+    with monkeypatch.context() as patch:
+        patch.setattr(images, "PREVIEW", replace(images.PREVIEW, photos_as_jpeg=False))
+        assert "a new picture" in fetch()
+    assert "The preview did not change" in fetch()
+    site["/cover.png"] = picture()
+    assert "a new picture" in fetch()
 
 
 def test_each_changed_field_is_named(site, fetch):
