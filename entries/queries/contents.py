@@ -19,8 +19,9 @@ _LINK_OVERHEAD = 24  # A row's bytes besides its texts.
 # A value for `link_bytes` in a statement on `snapshots`.
 LINK_BYTES = f"""(SELECT total({_LINK_OVERHEAD} + length(CAST(l.url || text || places AS BLOB)))
     FROM snapshot_links l WHERE snapshot_id = snapshots.id)"""
+_encode = json.JSONEncoder(check_circular=False).encode
 
-LinkRow = tuple[int, int, str, str, str, bool, str]  # The columns of `snapshot_links`.
+LinkRow = tuple[int, int, str, str, str, int, str]  # The columns of `snapshot_links`.
 
 
 class Texts(NamedTuple):
@@ -33,8 +34,8 @@ def store(
     snapshot_id: int, texts: Texts, links: Sequence[Link], image_ids: Collection[int]
 ) -> tuple[int | None, str | None]:
     """Store a snapshot's rows in other tables, and return the `base_id` and `found` of its own."""
-    rows: list[LinkRow] = [
-        (snapshot_id, position, it.url, it.text, it.kind.value, it.internal, json.dumps(it.places))
+    rows: list[LinkRow] = [  # Plain types, which sqlite3 binds without looking for an adapter.
+        (snapshot_id, position, it.url, it.text, str(it.kind), int(it.internal), _encode(it.places))
         for position, it in enumerate(links)
     ]
     base_id = _candidate(snapshot_id)
