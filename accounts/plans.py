@@ -10,7 +10,7 @@ import settings
 from models import Refusal, User
 
 Feature = Literal["shorten", "render", "monitor"]
-Quota = Literal["entries", "short_urls", "monitors", "sites", "storage", "link_checks", "renders"]
+Quota = Literal["entries", "short_urls", "monitors", "sites", "link_checks", "renders", "storage"]
 
 FEATURES: tuple[Feature, ...] = ("shorten", "render", "monitor")
 QUOTAS: tuple[Quota, ...] = get_args(Quota)

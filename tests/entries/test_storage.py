@@ -12,7 +12,7 @@ from entries import bulk, service
 from entries.queries import contents, edits, snapshots
 from linkchecks import service as link_service
 from linkchecks.queries import Filter
-from models import DAY, Window
+from models import DAY, FetchOptions, Findings, Preview, Render, Window
 from tests.support.archives import export, pack, unpack
 from tests.support.storage import Page, assert_counted, used_bytes
 
@@ -69,6 +69,16 @@ def test_each_snapshot_reads_as_if_it_were_stored_whole(owner, page, monkeypatch
     whole = page.fetch(owner)
     assert counts()["snapshot_links"] > 2 * first.snapshot.link_count
     assert read(based) == read(whole) != as_fetched == read(first)
+
+
+def test_a_rendered_page_with_a_timestamp_is_stored_once(owner):
+    texts = [f"<p>{'Many words. ' * 5000}Made at 12:0{n}</p>" for n in range(3)]
+    ids = []
+    for text in texts:
+        ids.append(snapshots.start(owner, "https://site.example/", FetchOptions(Render.ALWAYS)))
+        snapshots.finish(ids[-1], Findings("https://site.example/", 200, Preview(), rendered=text))
+    assert [snapshots.rendered_html(each) for each in ids] == texts
+    assert db.value("SELECT sum(length(rendered)) FROM snapshot_content") < len(texts[0]) + 100
 
 
 def test_after_a_real_change_the_next_refresh_is_small_again(owner, page):
