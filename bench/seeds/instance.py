@@ -163,10 +163,15 @@ def add_clicks(made, targets, count):
     with db.transaction():
         clicks.add(counted())
         clicks.add_totals(totals)
-    # Nobody is waiting for this process, so it need not work in short steps.
-    with patch.multiple(rollups, CHUNK=50_000, SORT_BATCH=200_000):
+    # Nobody is waiting for this process, so it needs no short steps, pauses or second thread.
+    with (
+        patch.multiple(rollups, CHUNK=50_000, SORT_BATCH=200_000),
+        patch("runtime.chunks.pause", lambda: None),
+        patch("runtime.priority.give_way", lambda seconds: None),
+        patch("db.slow", lambda read, *arguments: read(*arguments)),
+        db.transaction(),
+    ):
         rollups.flush()
-    with patch("runtime.chunks.pause"):
         tag_rollups.catch_up(3600)
 
 
