@@ -21,7 +21,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from ipaddress import IPv4Address
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import median
 
 import certifi
 import psutil
@@ -39,7 +39,7 @@ LINKS_BY_HOSTS = {"300": 9000, "1000": 9000, "3000": 3000}
 OTHERS = int(1000 * SCALE)
 HOSTS = [str(IPv4Address("127.1.0.1") + n) for n in range(int(3000 * SCALE))]
 HOSTS_A_CERTIFICATE = 25
-PARAGRAPH = "<p>The ferry leaves at nine, and <a href='/times'>returns</a> before dark.</p>"
+PARAGRAPH = "<p>The ferry leaves at nine, and <a href='/article/0'>returns</a> before dark.</p>"
 ARTICLE = f"<!doctype html><title>Ferries</title><h1>Ferries</h1>{PARAGRAPH * 60}"
 NGINX = """daemon off; pid nginx.pid; error_log stderr; worker_processes 1;
 events { worker_connections 16000; }
@@ -147,8 +147,10 @@ def database(server):
 
 def wait_for_rows(server, rows, count):
     with closing(database(server)) as connection:
-        sql = f"SELECT count(*) FROM {rows}"
-        eventually(lambda: time.sleep(0.1) or connection.execute(sql).fetchone()[0] >= count, 600)
+        deadline = time.monotonic() + 600
+        while connection.execute(f"SELECT count(*) FROM {rows}").fetchone()[0] < count:
+            assert server.process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.1)
 
 
 @contextmanager
@@ -183,7 +185,7 @@ def in_the_app(web, command, work, given, count, settle=False):
             waits = list(lone_redirects(server, timed))
             figures = costs(web, count, timed.result(), cpu_seconds(pid) - cpu)
             figures["a lone redirect: median, ms"] = f"{median(waits):.1f}"
-            figures["a lone redirect: 95%, ms"] = f"{quantiles(waits, n=20)[-1]:.1f}"
+            figures["a lone redirect: 95%, ms"] = f"{sorted(waits)[len(waits) * 19 // 20]:.1f}"
             figures["memory at the end, MB"] = f"{memory_mb(pid):.0f}"
             if settle:
                 time.sleep(30)
