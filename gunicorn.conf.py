@@ -103,9 +103,14 @@ def post_request(worker: Any, request: Any, environ: dict[str, Any]) -> None:
         if request.body.failed or getattr(request.body.reader, "length", None) == 0:
             return
         import gevent
+        from werkzeug.exceptions import HTTPException
 
-        with suppress(OSError), gevent.Timeout(5, False):
-            while request.body.read(65_536):
-                gevent.sleep(0.0001)
+        from runtime import chunks
+
+        # A pause lasts a millisecond, so one after each read would take 17 s for a gigabyte.
+        read = chunks.paced(request.body.read)
+        with suppress(OSError, HTTPException), gevent.Timeout(5, False):
+            while read(65_536):
+                pass
             return
         request.force_close()

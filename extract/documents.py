@@ -16,6 +16,7 @@ SITEMAP = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex)\b")
 MARKDOWN = (".md", ".markdown", ".mdx", ".mdown", ".mkd")
 MAX_SITEMAP_BYTES = 50 * 2**20  # The most that the sitemap protocol allows.
 
+_MAX_TAGS = 2_000_000
 _PIECE = 2**14
 _LONGEST_NODE = 2**16  # Bytes of one tag, text or comment.
 _SECONDS_PER_BYTE = 2e-7  # Several times what a sitemap takes.
@@ -64,10 +65,12 @@ def sitemap(file: IO[bytes]) -> Iterator[list[tuple[str, str, int | None]]]:
     tags = ["{*}loc", "{*}urlset", "{*}sitemapindex"]
     parser = etree.XMLPullParser(("start", "end"), tag=tags, recover=True, resolve_entities=False)
     root: Any = None
-    newest, grew_at, seconds = None, 0, 0.0
+    newest, grew_at, seconds, tags_left = None, 0, 0.0, _MAX_TAGS
     for number, piece in enumerate(iter(lambda: file.read(_PIECE), b"")):
         if (offset := number * _PIECE) >= MAX_SITEMAP_BYTES:
             raise Refusal("too_large", f"A sitemap has at most {MAX_SITEMAP_BYTES >> 20} MB.")
+        if (tags_left := tags_left - piece.count(b"<")) < 0:
+            raise Refusal("too_large", f"A sitemap has at most {_MAX_TAGS:,} tags.")
         # Tags that are never closed take libxml2 time by the square of their number.
         if offset - grew_at > _LONGEST_NODE or seconds > 1 + offset * _SECONDS_PER_BYTE:
             raise Refusal("not_a_sitemap", "It is not a sitemap's XML.")

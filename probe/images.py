@@ -26,6 +26,8 @@ _MAX_PIXELS = {
     "WEBP": 13_000_000,  # A phone's photo has just over 12 million.
     "AVIF": 13_000_000,  # Last, since asking for it does load them all.
 }
+_MAX_READS = 150_000
+_MAX_SCANS = 200  # Each takes a pass over a progressive JPEG's pixels. Encoders make about ten.
 _STORED_FORMATS = ("WEBP", "JPEG")
 # Quantisation steps for brightness and for colour, by frequency. At the same size, JPEG's usual
 # tables blur fine texture and put more noise around text.
@@ -74,6 +76,18 @@ class UnusableImage(Exception):
         super().__init__(reason)
         self.reason = reason
         self.original = original
+
+
+class _BoundedFile(io.BytesIO):
+    """Pillow walks chunks, markers and padding in Python, and a file can have millions."""
+
+    _reads = 0
+
+    def read(self, size: int | None = -1) -> bytes:
+        self._reads += 1
+        if self._reads > _MAX_READS:
+            raise OSError("The image has too many parts.")
+        return super().read(size)
 
 
 def convert(source: str, data: bytes, purpose: Purpose) -> tuple[Picture, Original]:
@@ -137,6 +151,8 @@ def _convert_raster(source: str, data: bytes, purpose: Purpose) -> tuple[Picture
     if image.width * image.height > _max_pixels(image):
         most = f"{_max_pixels(image) / 10**6:g} million pixels for this kind of file"
         raise UnusableImage(f"is too large at {size}: the limit is {most}", original)
+    if image.info.get("progressive") and data.count(b"\xff\xda") > _MAX_SCANS:
+        raise UnusableImage(f"has over {_MAX_SCANS} progressive scans", original)
     profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
     encoded = io.BytesIO()
     if purpose.photos_as_jpeg and _is_photo(image, data):
@@ -156,9 +172,9 @@ def _open(data: bytes) -> tuple[Image.Image, Original]:
     """Read an image's header and none of its pixels."""
     if data.startswith(_ICO_SIGNATURE):
         # Image.open would decode the largest frame at once, whatever its true size.
-        frame = IcoImagePlugin.IcoFile(io.BytesIO(data)).frame(0)
+        frame = IcoImagePlugin.IcoFile(_BoundedFile(data)).frame(0)
         return frame, Original("image/x-icon", *frame.size)
-    image = Image.open(io.BytesIO(data), formats=list(_MAX_PIXELS))
+    image = Image.open(_BoundedFile(data), formats=list(_MAX_PIXELS))
     return image, Original(f"image/{_format(image).lower()}", *image.size)
 
 
@@ -243,7 +259,7 @@ def verify_stored(data: bytes) -> Original | None:
     if not original or max(original.width, original.height) > PREVIEW.longest_side:
         return None
     try:
-        Image.open(io.BytesIO(data), formats=_STORED_FORMATS).load()
+        Image.open(_BoundedFile(data), formats=_STORED_FORMATS).load()
     except OSError:
         return None
     return original

@@ -45,8 +45,9 @@ def paced(function: Callable[[T], R]) -> Callable[[T], R]:
     def call(argument: T) -> R:
         nonlocal spent
         if spent > _PACE_SECONDS:
-            spent = 0
             pause()
+            priority.give_way(2 * spent)
+            spent = 0
         began = time.perf_counter()
         result = function(argument)
         spent += time.perf_counter() - began

@@ -11,6 +11,7 @@ import io
 import resource
 import socket
 import time
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -23,6 +24,7 @@ from runtime import fast_path, startup
 
 SHUTDOWN_IDLE_TIMEOUT = 0.5  # Seconds for a request to arrive once the server is stopping.
 UPLOAD_TIMEOUT = 30  # Seconds without a byte of a request's body.
+FREE_CHUNKS, SMALLEST_CHUNK = 50_000, 10  # Beyond so many, a body's must average so many bytes.
 MIN_IDLE = 64  # The newest idle connections always stay: they may have only just been opened.
 
 
@@ -60,11 +62,27 @@ class _IdleConnections:
             connection.throw(_IdleTimeout)
 
 
+def _counted(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """A chunk of one byte costs as much as a large one, and reading it never has to wait."""
+    size = 0
+    for number, chunk in enumerate(chunks, 1):
+        size += len(chunk)
+        if number % 2000 == 0:
+            gevent.sleep(0.001)
+        if number > FREE_CHUNKS + size // SMALLEST_CHUNK:
+            from werkzeug.exceptions import BadRequest  # Late, as it needs the patched ssl.
+
+            raise BadRequest("The body comes in too many small chunks. Send larger ones.")
+        yield chunk
+
+
 class _Upload:
     """Reads a request's body, and answers 408 if the socket times out."""
 
     def __init__(self, reader: Any) -> None:
         self._reader = reader
+        if chunks := getattr(reader, "parser", None):
+            reader.parser = _counted(chunks)
 
     @property
     def length(self) -> int | None:

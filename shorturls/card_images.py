@@ -7,7 +7,6 @@ import re
 from dataclasses import replace
 
 from gevent.lock import Semaphore
-from w3lib.url import parse_data_uri
 
 import settings
 import urls
@@ -15,6 +14,7 @@ from entries.queries import images
 from models import FetchError, NotFound, Picture, Refusal
 from probe import client
 from runtime import cpu
+from shorturls import data_addresses
 from shorturls.queries import cards
 
 MAX_BYTES = 10_000_000
@@ -29,7 +29,7 @@ def load(given: str | bytes) -> Picture:
         return _convert(given)
     if given[:5].lower() == "data:":
         try:
-            return _convert(parse_data_uri(given).data)
+            return _convert(data_addresses.read(given))
         except ValueError:
             raise Refusal("image_unusable", "The image's data: address is not valid.") from None
     if (ours := _OUR_COPY.search(given[-100:])) and (stored := _stored(ours[1])):

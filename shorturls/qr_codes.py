@@ -7,9 +7,8 @@ import base64
 import io
 from typing import TYPE_CHECKING
 
-from w3lib.url import parse_data_uri
-
 from models import Refusal
+from shorturls import data_addresses
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -42,7 +41,7 @@ def accept_logo(given: str | bytes) -> str:
     from probe.images import Purpose, UnusableImage, convert
 
     try:
-        data = given if isinstance(given, bytes) else parse_data_uri(given).data
+        data = given if isinstance(given, bytes) else data_addresses.read(given)
     except ValueError:
         raise Refusal("image_unusable", "Give the logo as a data: address.") from None
     if len(data) > MAX_LOGO_BYTES:
@@ -89,7 +88,7 @@ def _tile(logo: str, background: str, side: int) -> "Image":
     """The logo in the middle of a square, with a margin that keeps it apart from the modules."""
     from PIL import Image
 
-    picture = Image.open(io.BytesIO(parse_data_uri(logo).data), formats=["WEBP"]).convert("RGBA")
+    picture = Image.open(io.BytesIO(data_addresses.read(logo)), formats=["WEBP"]).convert("RGBA")
     factor = side * 0.84 / max(picture.size)
     width, height = (max(1, round(length * factor)) for length in picture.size)
     picture = picture.resize((width, height), Image.Resampling.LANCZOS)

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, TextIO
@@ -34,6 +34,7 @@ ENCODINGS = {
 
 _MARKUP = re.compile(r"<(?!https?:)[!?a-z][^.\s>]*[\s>]", re.IGNORECASE)
 _BOOKMARKS = re.compile(r"<(?:a|dl|posts)[\s>]|netscape-bookmark", re.IGNORECASE)
+_BOOKMARK = re.compile(r"<(?:dt>\s*+<a\s|post[\s>])", re.IGNORECASE)
 _JSON = re.compile(r'\{|\[\s*[\]\[{"\d]')
 _JSON_FURTHER_DOWN = re.compile(r'^[ \t\[]*+\{\s*+"\w++" ?:', re.MULTILINE)
 _NUMBERED = re.compile(r"(?:column )?\d+", re.IGNORECASE)
@@ -115,12 +116,13 @@ def _records(text: TextIO, options: Options, columns: Columns) -> Iterator[Numbe
     if _MARKUP.match(start.lstrip()):
         if not _BOOKMARKS.search(start):
             raise unreadable("This markup is not a browser's export of bookmarks.")
-        _refuse_too_many(text, "<", MAX_TAGS, "tags")
+        _count(text, lambda block: block.count("<"), MAX_TAGS, "tags")
+        _count(text, lambda block: len(_BOOKMARK.findall(block)), MAX_ROWS, "rows")
         return bookmarks.read(text, start)
-    _refuse_too_many(text, "\n\r", MAX_LINES, "lines")
+    lines = _count(text, lambda block: max(map(block.count, "\n\r")), MAX_LINES, "lines")
     opening = list(islice(io.StringIO(start, newline=""), 100))
     if layout := csv_file.layout(opening):
-        return csv_file.read(_lines(text), layout)
+        return _table(text, layout, lines)
     found = _JSON_FURTHER_DOWN.search(start)  # As a list, it would lose all but its addresses.
     if found and not any(map(paste.is_address, start[: found.start()].splitlines())):
         raise unreadable("This JSON has other text above it. Take that out first.")
@@ -129,8 +131,21 @@ def _records(text: TextIO, options: Options, columns: Columns) -> Iterator[Numbe
         if fields:
             columns.propose(fields)
             columns.report.add_notice("The file has no header, so its columns are numbered.")
-        return csv_file.read(_lines(text), layout)
+        return _table(text, layout, lines)
+    if lines > MAX_ROWS:
+        _refuse_surplus(text_list.plain_rows(_lines(text)))
     return text_list.read(_lines(text))
+
+
+def _table(text: TextIO, layout: csv_file.Layout, lines: int) -> Iterator[NumberedRecord]:
+    if lines > MAX_ROWS:
+        _refuse_surplus(csv_file.plain_rows(_lines(text), layout))
+    return csv_file.read(_lines(text), layout)
+
+
+def _refuse_surplus(rows: Iterator[object]) -> None:
+    if next(islice(rows, MAX_ROWS, None), None):
+        raise _too_many(MAX_ROWS, "rows")
 
 
 def _lines(text: TextIO) -> Iterator[str]:
@@ -141,13 +156,14 @@ def _lines(text: TextIO) -> Iterator[str]:
         yield line
 
 
-def _refuse_too_many(text: TextIO, marks: str, most: int, what: str) -> None:
+def _count(text: TextIO, in_block: Callable[[str], int], most: int, what: str) -> int:
     """Count first, as reading up to the limit would take many seconds."""
     text.seek(0)
     count = 0
     while block := text.read(2**20):
-        if (count := count + max(map(block.count, marks))) > most:
+        if (count := count + in_block(block)) > most:
             raise _too_many(most, what)
+    return count
 
 
 def _too_many(most: int, what: str) -> Refusal:

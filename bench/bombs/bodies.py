@@ -2,6 +2,7 @@
 
 import base64
 import http.client
+import io
 import json
 import re
 import threading
@@ -10,6 +11,7 @@ from urllib.parse import urlencode
 
 import lxml.html
 import requests
+from PIL import Image
 
 from app import create_app
 from bench.bombs.pages import LARGEST, blank_png
@@ -45,14 +47,13 @@ def send(trial, method, path, body, kind=JSON):
     return requests.request(method, url, data=body, **options)
 
 
-def send_endlessly(trial, method, path, headers):
+def send_endlessly(trial, method, path, headers, piece):
     """As curl and browsers do, stop sending once the answer is there."""
 
     def upload():
-        piece = b" " * 2**16
         with suppress(OSError):
             while True:
-                socket.sendall(piece if "Content-Length" in headers else b"10000\r\n%s\r\n" % piece)
+                socket.sendall(piece)
 
     with closing(http.client.HTTPConnection("127.0.0.1", trial.server.port, MOST_SECONDS)) as peer:
         key = trial.api.key
@@ -72,12 +73,16 @@ def oversized_bodies(trial):
         "10 GB": {"Content-Length": str(10**10)},
         "endless": {"Transfer-Encoding": "chunked"},
     }
+    chunk = b"10000\r\n%s\r\n" % (b" " * 2**16)
     for call in routes():
         path = call.path + f"?url={trial.site.url()}" * call.path.endswith("/preview")
         kind = {"Content-Type": FORM if re.match("/app/|/yourls", path) else JSON}
         for what, length in lengths.items():
             name = f"{call.method} {call.path}, {what}"
-            trial.refuse(name, send_endlessly, trial, call.method, path, kind | length)
+            trial.refuse(name, send_endlessly, trial, call.method, path, kind | length, chunk)
+    for path in ("/api/v1/entries", "/api/v1/import"):
+        arguments = "POST", path, lengths["endless"], b"1\r\n \r\n" * 10_000
+        trial.refuse(f"{path}, in chunks of a byte", send_endlessly, trial, *arguments)
     # Python's clients send all before they read, so they wait while the rest is discarded.
     for path in ("entries", "import", f"preview?url={trial.site.url()}"):
         body = (b" " * 2**20 for _ in range(200))
@@ -183,6 +188,14 @@ def forms(trial):
             trial.refuse(f"{action}, {what}", send, trial, "POST", action, body, FORM)
 
 
+def many_scans(count):
+    """A progressive JPEG whose last scan is repeated."""
+    whole = io.BytesIO()
+    Image.new("L", (4000, 4000)).save(whole, "JPEG", progressive=True)
+    head, mark, scan = whole.getvalue()[:-2].rpartition(b"\xff\xda")
+    return head + (mark + scan) * count + b"\xff\xd9"
+
+
 @case()
 def uploads(trial):
     def form(path, **files):
@@ -197,6 +210,8 @@ def uploads(trial):
         "nested SVG": filled(b"<g>", LARGEST, svg),
         "a GIF of many frames": filled(frame, LARGEST, b"GIF89a\1\0\1\0\x80\0\0" + bytes(6)),
         "a GIF of one comment": filled(b"\1a", LARGEST, b"GIF89a\1\0\1\0\0\0\0!\xfe"),
+        "a GIF of a long comment": filled(b"\xff" * 256, LARGEST, b"GIF89a\1\0\1\0\0\0\0!\xfe"),
+        "a JPEG of many scans": many_scans(100_000),
         "a PNG of many chunks": filled(b"\0\0\0\0aaaa\xad\x98\xe5\x45", LARGEST, blank_png(9)[:33]),
         "a JPEG of many markers": filled(b"\xff\xe5\0\2", LARGEST, b"\xff\xd8"),
         "a JPEG of padding": filled(b"\xff", LARGEST, b"\xff\xd8"),

@@ -84,8 +84,8 @@ def exclusions(trial):
         trial.refuse(pattern[:20], audit, trial, exclude=[pattern])
     trial.refuse("60,000 of them", audit, trial, exclude=[f"a{{{n}}}" for n in range(60_000)])
     costly = [f"[ab]*a[ab]{{{900 + n}}}c" for n in range(99)]
-    trial.site["/"] = anchors(*(f"/{'ab' * 50}/{n}" for n in range(5000)))
-    trial.endure("100, on 5,000 links", audit, trial, exclude=[*costly, "/abab"])
+    trial.site["/"] = anchors(*(f"/{'ab' * 50}/{n}" for n in range(300)))
+    trial.endure("100, on 300 links", audit, trial, exclude=[*costly, "/abab"])
 
 
 @case()

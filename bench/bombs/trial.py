@@ -42,9 +42,9 @@ class Trial:
         cpu, started = harness.cpu_seconds(pid), time.monotonic()
         try:
             ended = send()
-        except requests.Timeout:
+        except (requests.Timeout, TimeoutError):
             ended = "unfinished"
-        except requests.ConnectionError:
+        except (requests.ConnectionError, ConnectionError):
             ended = "hung up"
         times.append(time.monotonic() - started)
         ended = ended if isinstance(ended, str) else describe(ended)

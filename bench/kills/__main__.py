@@ -11,12 +11,9 @@ def main(kills=50, *names):
         sys.exit(f"There is no {unknown.pop()}. Choose from mixed, {', '.join(jobs.CASES)}.")
     if "mixed" in names or not names:
         mixed.main(int(kills))
-    chosen = [name for name in jobs.CASES if name in names or not names]
-    harness.report(
-        "Kills in the middle of each job",
-        [row for name in chosen for row in jobs.measure(name)],
-        ("job", "measure", "result", "target", "met"),
-    )
+    for name in (it for it in jobs.CASES if it in names or not names):
+        title = f"Kills during: {name.replace('_', ' ')}"
+        harness.report(title, list(jobs.measure(name)), ("measure", "result", "target", "met"))
 
 
 main(*sys.argv[1:])

@@ -222,7 +222,6 @@ def measure(name):
         rows = [*CASES[name](run)]
         rows.append(("logged faults", run.logged + server.log.count("Traceback"), 0))
         rows.append(("integrity check, and broken references", soundness(server), "ok, 0"))
-    title = name.replace("_", " ")
-    yield title, "kills", run.kills, "some", "yes" if run.kills else "NO"
+    yield "kills", run.kills, "some", "yes" if run.kills else "NO"
     for what, result, target in rows:
-        yield "", what, result, target, "yes" if result == target else "NO"
+        yield what, result, target, "yes" if result == target else "NO"

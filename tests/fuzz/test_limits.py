@@ -8,23 +8,24 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 
 from commands.check import command
 from extract import bounded_json, documents, links
 from models import Link, LinkKind, Refusal
 from monitors import json_paths
-from probe import client, robots
+from probe import client, images, robots
 from probe.crawl import Crawl
 from probe.scope import Scope
 from probe.site import Site
 from probe.stylesheets import Stylesheets
 from runtime import chunks, cpu
-from shorturls import geoip
-from tests.support import records
+from shorturls import geoip, qr_codes
 from tests.support.mmdb import mmdb
 from tests.support.site import Reply, anchors
 from transfer import files
 from transfer.archive import file as archive_file
+from transfer.report import Report
 
 
 def entries(count):
@@ -144,15 +145,19 @@ def test_a_robots_txt_takes_no_memory_for_the_agents_that_are_not_asked_about():
     [
         ("<DL>" * 11, "10 tags"),
         ("a.test" + "\r" * 11, "10 lines"),
+        ("<DT><A href=a><DT><A href=b><DT><A href=c>", "2 rows"),
+        ("http://a.test\n" * 3, "2 rows"),
+        ("url,title\n" + "a.test,b\n" * 3, "2 rows"),
         ('[{"url": "a.test", "tags": [' + "[]," * 300_000, "200,000 lists"),
     ],
-    ids=["tags", "lines", "lists"],
+    ids=["tags", "lines", "bookmarks", "list", "table", "lists"],
 )
 def test_an_import_of_too_many_parts_is_refused_before_they_are_all_read(monkeypatch, file, cause):
     monkeypatch.setattr(files, "MAX_TAGS", 10)
     monkeypatch.setattr(files, "MAX_LINES", 10)
+    monkeypatch.setattr(files, "MAX_ROWS", 2)
     with pytest.raises(Refusal, match=cause):
-        records.read(file)
+        next(files.read(io.BytesIO(file.encode()), files.Options(), Report(True)))
 
 
 @pytest.mark.parametrize(
@@ -208,3 +213,20 @@ def test_an_archive_that_would_swell_is_refused(web, monkeypatch, rest, cause):
     monkeypatch.setattr(archive_file, "MAX_ROW_VALUES", 100)
     archive = gzip.compress(b'{"linkloupe_archive": 1}\n' + rest, 6)
     assert cause in web.post("/api/v1/import", data=archive).json["error"]
+
+
+def test_an_image_of_too_many_parts_or_scans_is_unusable(monkeypatch):
+    monkeypatch.setattr(images, "_MAX_READS", 1000)
+    Image.new("L", (40, 40)).save(file := io.BytesIO(), "JPEG", progressive=True)
+    whole = file.getvalue()
+    head, mark, scan = whole[:-2].rpartition(b"\xff\xda")
+    assert images.convert("", whole, images.PREVIEW)
+    with pytest.raises(images.UnusableImage, match="damaged"):
+        images.convert("", whole[:2] + b"\xff" * 1000 + whole[2:], images.PREVIEW)
+    with pytest.raises(images.UnusableImage, match="200 progressive scans"):
+        images.convert("", head + (mark + scan) * 200 + whole[-2:], images.PREVIEW)
+
+
+def test_a_data_address_with_endless_parameters_is_not_read():
+    with pytest.raises(Refusal, match="as a data: address"):
+        qr_codes.accept_logo("data:a/b" + ";c=d" * 300 + ",a")

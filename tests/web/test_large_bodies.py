@@ -8,3 +8,5 @@ def test_too_much_json_is_refused_as_too_large_and_not_as_invalid(api, site):
 
     assert api.post("short-urls", data=body(900)).status_code == 200
     assert api.post("short-urls", data=body(1100)).json()["code"] == "too_large"
+    bytewise = api.post("short-urls", data=(b" " for _ in range(56_000)))
+    assert "too many small chunks" in bytewise.json()["error"]

@@ -5,6 +5,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, count, islice, repeat
 
@@ -115,6 +116,14 @@ def read(lines: Iterable[str], layout: Layout) -> Iterator[NumberedRecord]:
             yield number, {FAULT: UNCLOSED}
         elif "".join(row).strip() and not _repeats(row, layout.header):
             yield number, _record(row, layout.header)
+
+
+def plain_rows(lines: Iterable[str], layout: Layout) -> Iterator[list[str]]:
+    """Rows for a quick count. There are no more of them than `read` gives."""
+    with suppress(csv.Error):
+        for row in _reader(islice(lines, layout.start, None), layout.separator):
+            if "".join(row).strip() and row[0].strip() != layout.header[0]:
+                yield row
 
 
 def write(items: Iterable[Item], base_url: str) -> Iterator[str]:

@@ -25,6 +25,11 @@ def read(lines: Iterable[str]) -> Iterator[NumberedRecord]:
     yield from rows
 
 
+def plain_rows(lines: Iterable[str]) -> Iterator[str]:
+    """Rows for a quick count. There are no more of them than `read` gives."""
+    return (line for line in lines if line.startswith(("http://", "https://")))
+
+
 def is_onetab(line: str) -> bool:
     """Whether this is `URL | title`, where the title may hold any separator, or an address."""
     return bool(_ONETAB.match(line))
