@@ -13,7 +13,7 @@ _NEWEST_FIRST = "ORDER BY e.submitted_at DESC, e.id DESC"
 _CONDITIONS = {
     "status": "e.status = :status",
     "quality": "e.quality = :quality",
-    "domain": "substr('.' || e.domain, -length(:domain) - 1) = '.' || :domain",
+    "domain": "(substr(e.domain, -length(:domain) - 1) = '.' || :domain OR e.domain = :domain)",
 }
 
 
@@ -64,6 +64,10 @@ def find(user_id: int, filter: Filter, window: Window) -> tuple[list[int], int]:
     query, unproven = search.look_up(user_id, search.terms(filter.q))
     if query and not unproven and filter == Filter(q=filter.q):
         total = search.count(user_id, query)
+    elif filter == Filter(domain=filter.domain):
+        sql = f"""SELECT count(*) FROM entries e INDEXED BY entries_by_domain
+                  WHERE user_id = :user AND deleted_at IS NULL AND {_CONDITIONS["domain"]}"""
+        total = db.value(sql, params)
     else:
         total = db.value(f"SELECT count(*) {source}", params)
     return _newest(*_source(user_id, filter, indexed=False), window), total
@@ -175,12 +179,13 @@ def _source(user_id: int, filter: Filter, indexed: bool = True) -> tuple[str, di
     if filter.batch:
         where.append("e.submitted_at BETWEEN :first AND :last")
         params["first"], params["last"] = filter.batch
+    by_id = "entries e INDEXED BY entries_listed" if filter.deleted is False else "entries e"
     words_to_find = [*terms, *search.terms(filter.domain)]  # An address is in its text.
     if indexed and (lookup := search.look_up(user_id, words_to_find)).query:
-        tables = "entry_trigrams(:query) f CROSS JOIN entries e ON e.id = f.rowid"
+        tables = f"entry_trigrams(:query) f CROSS JOIN {by_id} ON e.id = f.rowid"
         params["query"], terms = lookup.query, [it for it in terms if it in lookup.unproven]
     elif filter.tag and indexed:
-        tables, tagged = "entry_tags g CROSS JOIN entries e ON e.id = g.entry_id", "g.tag = :tag"
+        tables, tagged = f"entry_tags g CROSS JOIN {by_id} ON e.id = g.entry_id", "g.tag = :tag"
     if filter.tag:
         where.append(tagged)
     if terms:

@@ -20,7 +20,7 @@ class Selection:
 
     @property
     def is_owner(self) -> bool:
-        return any(scope < 0 for scope in self.scopes)
+        return len(self.scopes) == 1 and self.scopes[0] < 0
 
     @property
     def params(self) -> dict[str, Any]:
