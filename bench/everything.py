@@ -17,7 +17,7 @@ from bench.features.table import FEATURES
 from bench.features.ways import INTERFACES
 from tests.support.provider import Provider
 
-SMALL, LARGE = 1_000, 100_000
+SMALL, LARGE = 1_000, 40_000
 ROUNDS = 7
 SECONDS_A_CELL = 2  # No round begins after that.
 

@@ -146,7 +146,9 @@ def test_search_never_shows_another_users_entries(web, owner, stranger, client_o
         assert found(client_of(stranger), **query) == []
 
 
-def test_filters_combine(web, owner, site, run_jobs):
+@pytest.mark.parametrize("many", [0, search.MANY])
+def test_filters_combine(web, owner, site, run_jobs, monkeypatch, many):
+    monkeypatch.setattr(search, "MANY", many)
     add(owner, LIBRARY)
     site["/bare"] = html("Only a title")
     for url in (site.article(), site.url("/bare"), site.url("/missing")):
