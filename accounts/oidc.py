@@ -33,7 +33,7 @@ MAX_REDIRECTS = 5
 _states = FlaskIntegration("oidc")
 
 
-class _BoundedSession(OAuth2Session):  # type: ignore[misc]
+class _BoundedSession(OAuth2Session):
     """requests would read an answer of any size, for as long as it trickles in."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -8,14 +8,14 @@ from models import Refusal
 MAX_VALUES = 500_000
 
 
-def loads(document: bytes | str, most: int = MAX_VALUES) -> Any:
+def loads(document: bytes | str, most: int = MAX_VALUES, **options: Any) -> Any:
     """Raises ValueError if it is not JSON or is nested too deeply, and Refusal past the limit."""
     if len(document) > most:
         data = document.encode(errors="replace") if isinstance(document, str) else document
         if _exceeds(data, most):
             raise Refusal("too_large", f"The JSON has more than {most:,} values.", 413)
     try:
-        return json.loads(document)
+        return json.loads(document, **options)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 

@@ -14,7 +14,7 @@ from models import Refusal
 from transfer.columns import Columns, NumberedRecord
 from transfer.formats import bookmarks, csv_file, json_file, text_list, unnamed_table
 from transfer.report import Report
-from transfer.rows import Item, NumberedCells, unreadable
+from transfer.rows import Item, NumberedCells, too_many, unreadable
 from transfer.values import DateOrder
 
 MAX_BYTES = 50 * 2**20
@@ -57,7 +57,7 @@ def read(file: IO[bytes], options: Options, report: Report) -> Iterator[Numbered
     try:
         for row in columns.read(_records(text, options, columns)):
             if (count := count + _row_count(row)) > MAX_ROWS:
-                raise _too_many(MAX_ROWS, "rows")
+                raise too_many(MAX_ROWS, "rows")
             yield row
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 30) : error.end + 10].decode("ascii", "replace")
@@ -145,7 +145,7 @@ def _table(text: TextIO, layout: csv_file.Layout, lines: int) -> Iterator[Number
 
 def _refuse_surplus(rows: Iterator[object]) -> None:
     if next(islice(rows, MAX_ROWS, None), None):
-        raise _too_many(MAX_ROWS, "rows")
+        raise too_many(MAX_ROWS, "rows")
 
 
 def _lines(text: TextIO) -> Iterator[str]:
@@ -162,9 +162,5 @@ def _count(text: TextIO, in_block: Callable[[str], int], most: int, what: str) -
     count = 0
     while block := text.read(2**20):
         if (count := count + in_block(block)) > most:
-            raise _too_many(most, what)
+            raise too_many(most, what)
     return count
-
-
-def _too_many(most: int, what: str) -> Refusal:
-    return Refusal("too_many_rows", f"The limit is {most:,} {what}. Split the file.", 413)

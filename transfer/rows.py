@@ -63,6 +63,10 @@ class Item:
     notices: Notices = dataclasses.field(default_factory=dict)
 
 
+def too_many(most: int, what: str) -> Refusal:
+    return Refusal("too_many_rows", f"The limit is {most:,} {what}. Split the file.", 413)
+
+
 def unreadable(message: str) -> Refusal:
     return Refusal("unreadable_file", message)
 

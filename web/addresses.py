@@ -7,6 +7,8 @@ from flask import request
 import settings
 from models import ImageCopy
 
+_LONGEST_REQUEST_LINE = 8190
+
 API_PREFIX = "/api/v1"
 _API_PATHS = ("/api/", "/rest/", "/yourls-api.php")  # Ours, Shlink's and that of YOURLS.
 
@@ -54,6 +56,7 @@ def image_src(image: ImageCopy) -> str:
 
 def local(path: str | None, otherwise: str = "/") -> str:
     """`path` if it stays on this site, so that it is safe to redirect to."""
-    if path and path.startswith("/") and path.isprintable() and path[1:2] not in ("/", "\\"):
+    fits = path and len(path) <= _LONGEST_REQUEST_LINE and path.isprintable()
+    if path and fits and path.startswith("/") and path[1:2] not in ("/", "\\"):
         return path
     return otherwise

@@ -77,7 +77,7 @@ def _http_error(error: HTTPException) -> Response:
 
 
 def summarize(problems: Any) -> str:
-    """The first few of marshmallow's messages: a body can have 100,000 unknown fields."""
+    """The first few of marshmallow's messages: a body can have a thousand unknown fields."""
     first = [each[:500] for each in islice(_describe(problems), MAX_PROBLEMS + 1)]
     return " ".join(first[:MAX_PROBLEMS] + ["There is more."] * (len(first) > MAX_PROBLEMS))
 

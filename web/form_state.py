@@ -55,6 +55,8 @@ class FormRequest(Request):
         # An upload can be read only once its view has set the size limit.
         is_new = "form" not in self.__dict__
         super()._load_form_data()
+        if is_new and self.form and self.content_length is None:
+            self.stream.read(1)  # Werkzeug truncates a chunked body, and refuses only this read.
         if is_new and "_once" in self.form and not addresses.is_api():
             g.is_submission = True
             if "_go" in self.form:

@@ -14,6 +14,7 @@ from extract import bounded_json
 from models import MAX_TIME, Refusal, Window, iso
 
 LONGEST_WAIT = 25
+MAX_FIELDS = 1000
 MAX_ITEMS = 200_000  # More different ids than fit in a body.
 
 T = TypeVar("T")
@@ -36,10 +37,17 @@ def whole_body() -> bytes:
     return body
 
 
+def _with_few_fields(found: dict[str, Any]) -> dict[str, Any]:
+    """marshmallow would make a message for each unknown one."""
+    if len(found) > MAX_FIELDS:
+        raise Refusal("invalid_input", f"An object may have at most {MAX_FIELDS:,} fields.")
+    return found
+
+
 def json_body() -> dict[str, Any]:
     """A body is JSON whatever its Content-Type says, as `curl -d` sends another."""
     try:
-        body = bounded_json.loads(whole_body() or "{}")
+        body = bounded_json.loads(whole_body() or "{}", object_hook=_with_few_fields)
     except ValueError as error:
         raise Refusal("invalid_json", f"The body is not valid JSON: {error}.", 400) from None
     if not isinstance(body, dict):

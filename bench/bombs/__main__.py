@@ -43,7 +43,10 @@ def longest_redirect(server, done):
     while not done.wait(0.02):
         started = time.monotonic()
         with suppress(requests.RequestException):
-            assert requests.get(server.url("/up"), allow_redirects=False, timeout=10).is_redirect
+            # Not always a redirect, as the last routes of a walk disable it.
+            assert (
+                requests.get(server.url("/up"), allow_redirects=False, timeout=10).status_code < 500
+            )
         longest = max(longest, time.monotonic() - started)
     return longest
 

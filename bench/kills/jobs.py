@@ -12,6 +12,7 @@ import requests
 
 from bench import harness
 from bench.kills.mixed import every, soundness
+from stats.queries.spans import quarter
 from tests.support.server import PASSWORD, Api, eventually
 from tests.support.site import Reply, Site, anchors
 
@@ -174,7 +175,9 @@ def tag_sums(run, rows=40):
     eventually(lambda: run.count("tag_sums"), 90)
     for n in range(10):
         run.api.patch(f"short-urls/c{n}", json={"tags": ["autumn"]})
-    yield run.interrupt("tag_sums WHERE stale", "tag_sums WHERE stale")
+    # A span that has not ended stays stale.
+    due = f"tag_sums WHERE stale AND start + span <= {quarter(time.time())}"
+    yield run.interrupt(due, due)
     counted = tuple(clicks(run.api, tag=tag) for tag in ("spring", "autumn"))
     yield "each tag's clicks", counted, (30_000, 10_000)
 

@@ -26,6 +26,7 @@ from tests.support.site import Reply, anchors
 from transfer import files
 from transfer.archive import file as archive_file
 from transfer.report import Report
+from web import addresses
 
 
 def entries(count):
@@ -104,7 +105,8 @@ def test_what_stands_in_a_json_string_is_not_counted_as_values():
     [
         ("entries/bulk", {"action": "tag", "ids": ["a"] * 1000}, "ids.0: Not a valid integer."),
         ("reports", {"codes": [1] * 1001}, "at most 1,000, and not 1,001"),
-        ("entries", {"url": "a.test"} | dict.fromkeys(map(str, range(1000))), "There is more."),
+        ("entries", {"url": "a.test"} | dict.fromkeys(map(str, range(999))), "There is more."),
+        ("entries", dict.fromkeys(map(str, range(1001))), "at most 1,000 fields"),
     ],
 )
 def test_a_body_full_of_faults_gets_a_short_refusal(web, path, body, said):
@@ -148,9 +150,10 @@ def test_a_robots_txt_takes_no_memory_for_the_agents_that_are_not_asked_about():
         ("<DT><A href=a><DT><A href=b><DT><A href=c>", "2 rows"),
         ("http://a.test\n" * 3, "2 rows"),
         ("url,title\n" + "a.test,b\n" * 3, "2 rows"),
+        ('{"children": [{"url": 1}, {"url": 2}, {"url": 3}]}', "2 rows"),
         ('[{"url": "a.test", "tags": [' + "[]," * 300_000, "200,000 lists"),
     ],
-    ids=["tags", "lines", "bookmarks", "list", "table", "lists"],
+    ids=["tags", "lines", "bookmarks", "list", "table", "tree", "lists"],
 )
 def test_an_import_of_too_many_parts_is_refused_before_they_are_all_read(monkeypatch, file, cause):
     monkeypatch.setattr(files, "MAX_TAGS", 10)
@@ -230,3 +233,19 @@ def test_an_image_of_too_many_parts_or_scans_is_unusable(monkeypatch):
 def test_a_data_address_with_endless_parameters_is_not_read():
     with pytest.raises(Refusal, match="as a data: address"):
         qr_codes.accept_logo("data:a/b" + ";c=d" * 300 + ",a")
+
+
+def test_a_form_leads_to_no_address_that_is_too_long_to_ask_for():
+    assert addresses.local("/" + "a" * 9000, "/app") == "/app"
+
+
+@pytest.mark.parametrize(("length", "status"), [(10, 200), (10**6, 413)])
+def test_a_form_that_is_sent_in_chunks_is_not_cut_off_at_the_limit(web, length, status):
+    key = web.environ_base["HTTP_AUTHORIZATION"].split()[1]
+    answer = web.post(
+        "/yourls-api.php",
+        data={"signature": key, "action": "version", "title": "a" * length},
+        headers={"Transfer-Encoding": "chunked"},
+        environ_overrides={"wsgi.input_terminated": True},
+    )
+    assert answer.status_code == status

@@ -135,7 +135,7 @@ def _blocks(text: TextIO) -> Iterator[str]:
     """Yield pieces of the text, none of which ends inside a character reference or a tag's name."""
     text.seek(0)
     rest = ""
-    while more := text.read(64_000):
+    while more := text.read(256_000):  # An open tag is scanned again for each.
         block = rest + more
         cut = max(block.rfind("&", -40), block.rfind("<", -40))
         block, rest = (block, "") if cut < 0 else (block[:cut], block[cut:])

@@ -4,7 +4,6 @@ import base64
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any, TextIO
 
 from models import Render, ShortUrl
@@ -130,7 +129,6 @@ class _Walk:
 
 
 def read(text: TextIO, start: str, report: Report, most: int) -> Iterator[NumberedRecord]:
-    """The caller refuses more than `most` items, so none is looked at beyond those."""
     import ijson
 
     number = 0
@@ -138,8 +136,9 @@ def read(text: TextIO, start: str, report: Report, most: int) -> Iterator[Number
     try:
         if any(f'"{key}"' in start for key in TREE_KEYS):
             # A first pass learns the folders' names, which Chrome writes after their contents.
-            for _ in islice(_Walk(text, names).items(), most):
-                number += 1
+            for _ in _Walk(text, names).items():
+                if (number := number + 1) > most:
+                    raise rows.too_many(most, "rows")
         walk, number = _Walk(text, names), 0
         for number, item in enumerate(walk.items(), 1):
             yield number, item
