@@ -1,6 +1,7 @@
 """A running server on a copy of a seeded database, and the things in it that the rows name."""
 
 import itertools
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -108,8 +109,9 @@ class Instance:
             time.sleep(0.01)
 
     def api_in(self, workspace):
-        body = {"name": "admin", "password": PASSWORD, "workspace": workspace}
-        return Api(self.server.origin, self.call("POST keys", body)["key"])
+        """The key is made on the page, as the API's way counts towards the limit on sign-ins."""
+        made = self.browser.post(self.server.url("/app/account/keys"), {"workspace": workspace})
+        return Api(self.server.origin, re.search(r"ll_[\w-]{40}", checked(made).text)[0])
 
     def new_workspace(self):
         """An API session in an empty workspace."""

@@ -158,6 +158,8 @@ def test_filters_combine(web, owner, site, run_jobs, monkeypatch, many):
     assert found(web, quality="full", status="", tag="") == [7]
     assert found(web, domain="https://www.Example.com/") == [1]
     assert found(web, domain="bücher.example") == [5]
+    for query, total in {"domain=example.com": 1, "domain=example.net": 2, "tag=code": 2}.items():
+        assert web.get(f"/api/v1/entries?{query}").json["total"] == total
     assert found(web, domain="exa\0mple") == []
     assert found(web, tag="CODE") == [1, 2]
     assert found(web, tag="code", q="begin", status="saved") == [2]
