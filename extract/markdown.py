@@ -14,7 +14,10 @@ from markdown_it.token import Token
 from extract.documents import Contents, Reference, bare_urls
 from extract.links import TEXT_LENGTH, srcset
 from extract.text import tidy
-from models import LinkKind, Place
+from models import LinkKind, Place, Refusal
+
+MAX_LENGTH = 2_000_000  # Its tokens can take 100 bytes for each character.
+MAX_BRACKETS = 100_000  # For each, the parser looks 20 levels ahead.
 
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?=[\w\"'#]).*?\n\1[ \t]*$", re.S | re.M)
 _FOOTNOTE = re.compile(r"^ {0,3}\[\^([^\]\s]+)\]:", re.MULTILINE)
@@ -37,6 +40,9 @@ _Rule = Callable[[StateInline, bool], bool]
 
 
 def read(text: str) -> Contents:
+    if len(text) > MAX_LENGTH or text.count("[") > MAX_BRACKETS:
+        limits = f"{MAX_LENGTH:,} characters and {MAX_BRACKETS:,} opening brackets"
+        raise Refusal("too_large", f"Markdown is read only if it is within {limits}.")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text, 1)
     reader = _Reader()

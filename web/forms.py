@@ -7,9 +7,10 @@ its metadata names it in messages.
 
 import hashlib
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import zip_longest
 from typing import Any
 
 from flask import request
@@ -18,6 +19,8 @@ from marshmallow import Schema, ValidationError, fields
 from models import Refusal
 from web import days, form_state
 from web.schemas import Time
+
+MAX_ROWS = 100
 
 
 class Question(Refusal):
@@ -59,6 +62,14 @@ def load(schema: Schema, current: object = None, **extra: Any) -> dict[str, Any]
         if isinstance(field, Time) and values.get(name) is not None and values[name] <= time.time():
             raise _refusal(schema, {name: ["That time has passed. Choose one in the future."]})
     return values
+
+
+def rows(names: Sequence[str], prefix: str = "") -> list[dict[str, str]]:
+    """The fields that repeat, as a row for each time. One that a row lacks is empty."""
+    columns = [request.form.getlist(prefix + name) for name in names]
+    if max(map(len, columns)) > MAX_ROWS:
+        raise Refusal("damaged_form", f"The form has over {MAX_ROWS} rows. Load its page again.")
+    return [dict(zip(names, row, strict=True)) for row in zip_longest(*columns, fillvalue="")]
 
 
 def local_time(moment: float | None) -> str:

@@ -50,8 +50,12 @@ def checked_files(trial):
 def markdown(trial):
     definitions = "".join(f"[{n}]: /{n}\n" for n in range(20_000)).encode()
     units = (b"[", b"![", b"> ", b"- ", b"*a ", b"`a``", b"<a ", b"[a](", b"[a]: ", b"# a\n", b"|a")
+    for unit in (b"[", b"*a "):
+        trial.refuse(
+            f"3 million of {unit.decode()}", check, trial, saved(trial, "a.md", unit * 3 * MEGABYTE)
+        )
     for what, data in {
-        **{f"200 KB of {unit.decode().strip()}": filled(unit, 200_000) for unit in units},
+        **{f"100 KB of {unit.decode().strip()}": filled(unit, 100_000) for unit in units},
         "20,000 definitions": definitions,
         "one long definition, used often": b"[a]: /%s\n\n" % (b"a" * 100_000) + b"[a] " * 25_000,
         "a table of missing cells": b"|a" * 5000 + b"\n" + b"|-" * 5000 + b"\n" + b"a\n" * 50_000,

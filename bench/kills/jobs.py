@@ -37,6 +37,11 @@ class Run:
         with closing(sqlite3.connect(address, uri=True)) as database:
             return database.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
 
+    def read_log(self):
+        if faults := self.server.log.count("Traceback"):
+            self.logged += faults
+            print(self.server.log)
+
     def interrupt(self, changing, pending, request=None):
         """Kill whenever the number of rows `changing` has changed, while some are `pending`.
 
@@ -60,7 +65,7 @@ class Run:
                     break
                 self.server.kill()
                 self.kills += 1
-                self.logged += self.server.log.count("Traceback")
+                self.read_log()
                 if sent:
                     sent.result()
                 self.server.start()
@@ -89,6 +94,11 @@ class Run:
         made = self.api.post("workspaces", json={"name": "Team"}).json()["id"]
         body = {"name": "admin", "password": PASSWORD, "workspace": made}
         return made, Api(self.server.origin, self.api.post("keys", json=body).json()["key"])
+
+
+def ended_tag_sums():
+    """Those of a span that has not ended are left stale and empty until it has."""
+    return f"tag_sums WHERE start + span <= {quarter(time.time())}"
 
 
 def clicks(api, **wanted):
@@ -161,12 +171,13 @@ def erase_workspace(run, rows=3000):
     team_id, team = run.add_workspace()
     run.add_links(team, rows, clicked=10, clicks=2000)
     run.api.post("short-urls", json={"url": run.site.url(), "fetch": False})
+    left = "clicks", "click_sums", ended_tag_sums()
     run.api.delete(f"workspaces/{team_id}")
     yield run.interrupt("entries", f"users WHERE id = {team_id}")
     with suppress(AssertionError):
-        eventually(lambda: not run.count("click_moves"))
+        eventually(lambda: time.sleep(1) or not any(map(run.count, left)), FINISH_SECONDS)
     yield "others' entries, and short URLs", (run.count("entries"), run.count("short_urls")), (1, 1)
-    yield "clicks and sums left", sum(map(run.count, ("clicks", "click_sums", "tag_sums"))), 0
+    yield "clicks, sums and tags' sums left", tuple(map(run.count, left)), (0, 0, 0)
 
 
 @case
@@ -175,8 +186,7 @@ def tag_sums(run, rows=40):
     eventually(lambda: run.count("tag_sums"), 90)
     for n in range(10):
         run.api.patch(f"short-urls/c{n}", json={"tags": ["autumn"]})
-    # A span that has not ended stays stale.
-    due = f"tag_sums WHERE stale AND start + span <= {quarter(time.time())}"
+    due = f"{ended_tag_sums()} AND stale"
     yield run.interrupt(due, due)
     counted = tuple(clicks(run.api, tag=tag) for tag in ("spring", "autumn"))
     yield "each tag's clicks", counted, (30_000, 10_000)
@@ -223,7 +233,8 @@ def measure(name):
     with closing(Site()) as site, harness.linkloupe() as (server, api):
         run = Run(server, api, site)
         rows = [*CASES[name](run)]
-        rows.append(("logged faults", run.logged + server.log.count("Traceback"), 0))
+        run.read_log()
+        rows.append(("logged faults", run.logged, 0))
         rows.append(("integrity check, and broken references", soundness(server), "ok, 0"))
     yield "kills", run.kills, "some", "yes" if run.kills else "NO"
     for what, result, target in rows:

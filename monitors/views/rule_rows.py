@@ -5,7 +5,6 @@ has only the `text` that someone sees, for which a selector is proposed.
 """
 
 from collections.abc import Iterable
-from itertools import zip_longest
 from typing import Any
 
 from flask import request
@@ -17,6 +16,7 @@ from monitors import picker, prices, schemas, service
 from monitors.offers import IN_STOCK
 from monitors.records import Offer, Rule, RuleTest
 from monitors.selectors import Selection
+from web import forms
 
 Row = dict[str, Any]
 
@@ -39,10 +39,8 @@ def of(rules: Iterable[Rule]) -> list[Row]:
 
 def submitted() -> list[Row]:
     """Return the rows in which anything is filled in, without one whose Remove was pressed."""
-    columns = zip_longest(*map(request.form.getlist, _FIELDS), fillvalue="")
     removed = request.form.get("remove", type=int)
-    rows = (dict(zip(_FIELDS, row, strict=True)) for n, row in enumerate(columns) if n != removed)
-    return [row for row in rows if _is_filled_in(row)]
+    return [row for n, row in enumerate(forms.rows(_FIELDS)) if n != removed and _is_filled_in(row)]
 
 
 def is_editing() -> bool:

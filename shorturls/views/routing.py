@@ -46,9 +46,7 @@ def tried_visitor(short_url: ShortUrl) -> tuple[list[routing.Outcome], Refusal |
 @blueprint.post("/app/short-urls/<int:short_url_id>/rules")
 def save_rules(short_url_id: int) -> ResponseReturnValue:
     short_url = service.get_by_id(auth.user(), short_url_id, CHANGE)
-    names = (*LISTS, "share", "url")
-    columns = [request.form.getlist(f"rule_{name}") for name in names]
-    rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=False)]
+    rows = forms.rows((*LISTS, "share", "url"), "rule_")
     removed, raised = request.form.get("remove", type=int), request.form.get("raise", type=int)
     rules = {
         number: _rule(number, row)

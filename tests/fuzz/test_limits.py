@@ -148,12 +148,13 @@ def test_a_robots_txt_takes_no_memory_for_the_agents_that_are_not_asked_about():
         ("<DL>" * 11, "10 tags"),
         ("a.test" + "\r" * 11, "10 lines"),
         ("<DT><A href=a><DT><A href=b><DT><A href=c>", "2 rows"),
+        ("<DL><DT><A " + "a=b " * 50_001, "never closed"),
         ("http://a.test\n" * 3, "2 rows"),
         ("url,title\n" + "a.test,b\n" * 3, "2 rows"),
         ('{"children": [{"url": 1}, {"url": 2}, {"url": 3}]}', "2 rows"),
         ('[{"url": "a.test", "tags": [' + "[]," * 300_000, "200,000 lists"),
     ],
-    ids=["tags", "lines", "bookmarks", "list", "table", "tree", "lists"],
+    ids=["tags", "lines", "bookmarks", "open tag", "list", "table", "tree", "lists"],
 )
 def test_an_import_of_too_many_parts_is_refused_before_they_are_all_read(monkeypatch, file, cause):
     monkeypatch.setattr(files, "MAX_TAGS", 10)
@@ -249,3 +250,15 @@ def test_a_form_that_is_sent_in_chunks_is_not_cut_off_at_the_limit(web, length, 
         environ_overrides={"wsgi.input_terminated": True},
     )
     assert answer.status_code == status
+
+
+def test_a_form_with_countless_rows_is_refused(web, site):
+    web.post("/api/v1/short-urls", json={"url": site.url(), "fetch": False})
+    for path, name in (("monitors/new", "css"), ("short-urls/1/rules", "rule_url")):
+        assert "over 100 rows" in web.post(f"/app/{path}", data={name: ["a"] * 101}).text
+
+
+@pytest.mark.parametrize("text", ["[" * 100_001, "a" * 2_000_001], ids=len)
+def test_markdown_past_its_limits_is_refused(text):
+    with pytest.raises(Refusal, match="100,000 opening brackets"):
+        documents.markdown(text)

@@ -13,6 +13,7 @@ from transfer.columns import PARENTS, NumberedRecord
 from transfer.rows import Cells, unreadable
 
 MAX_TAG_LENGTH = 1_000_000  # An ICON attribute holds a whole image.
+MAX_TAG_WORDS = 50_000  # html.parser takes a second and 300 MB for a megabyte of attributes.
 HEADER = """<!DOCTYPE NETSCAPE-Bookmark-file-1>
 <META HTTP-EQUIV="Content-Type" CONTENT="text/html; charset=UTF-8">
 <TITLE>Bookmarks</TITLE>
@@ -123,7 +124,8 @@ def _bookmarks(text: TextIO, netscape: bool) -> Iterator[Cells]:
             parser.feed(_BARE_BRACKET.sub("&lt;", escaped) if netscape else escaped)
         except AssertionError:  # How html.parser refuses a malformed <![ section.
             raise unreadable(f"Line {parser.getpos()[0]:,} is not valid HTML.") from None
-        if len(parser.rawdata) > MAX_TAG_LENGTH:
+        rest = parser.rawdata
+        if len(rest) > MAX_TAG_LENGTH or len(rest.split(None, MAX_TAG_WORDS)) > MAX_TAG_WORDS:
             raise unreadable(f"The tag on line {parser.getpos()[0]:,} is never closed.")
         yield from parser.finished
         parser.finished.clear()
