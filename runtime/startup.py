@@ -1,15 +1,14 @@
-"""Setting up a process: fast imports, the allocator, and logging."""
+"""Setting up a process: fast imports, and logging."""
 
 import gc
 import logging
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import metadata
 
 LOG_FORMAT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
-_M_MXFAST = 1  # From glibc's malloc.h.
 
 
 @contextmanager
@@ -26,17 +25,6 @@ def fast_imports() -> Iterator[None]:
         gc.freeze()
         gc.enable()
         metadata.entry_points = read
-
-
-def tune_allocator() -> None:
-    """Turn glibc's fast bins off, which saves a tenth of the time that a page's tree costs.
-
-    A tree's thousands of freed nodes would all be read again at the next large allocation.
-    """
-    import ctypes  # Late, as gunicorn's master imports this module.
-
-    with suppress(AttributeError):  # Other C libraries lack the function.
-        ctypes.CDLL(None).mallopt(_M_MXFAST, 0)
 
 
 def configure_logging() -> None:
