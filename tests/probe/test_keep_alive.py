@@ -81,7 +81,7 @@ def test_a_quarter_of_the_descriptors_may_be_idle_and_the_oldest_go(sites, diall
 
 
 def test_a_check_of_more_hosts_than_are_kept_connects_once_to_each(sites, dialled, monkeypatch):
-    monkeypatch.setattr(keep_alive, "MAX_IDLE", 2)
+    monkeypatch.setattr(keep_alive, "MAX_IDLE", keep_alive.MAX_IDLE // scheduler.FAST_WORKERS)
     monkeypatch.setattr(scheduler, "FAST_WORKERS", 1)
     monkeypatch.setattr(scheduler, "MAX_WORKERS", 1)
     addresses = [site.url(f"/?{n}") for site in sites for n in range(5)]
