@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+import urls
 from extract.documents import Contents, Reference, bare_urls
 from extract.links import TEXT_LENGTH, srcset
 from extract.text import tidy
@@ -164,7 +165,8 @@ class _Reader(HTMLParser):
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"store_labels": True}).enable(["table", "strikethrough"])
-    parser.normalizeLink = lambda url: url  # type: ignore[method-assign]
+    # One that is too long stays so. It is cut, as a definition can be used any number of times.
+    parser.normalizeLink = lambda url: url[: urls.MAX_LENGTH + 1]  # type: ignore[method-assign]
     for name in ("link", "image", "autolink", "html_inline"):
         parser.inline.ruler.at(name, _with_offset(getattr(rules_inline, name)))
     parser.inline.ruler.after("link", "undefined_reference", _undefined_reference)

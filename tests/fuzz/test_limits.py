@@ -262,3 +262,8 @@ def test_a_form_with_countless_rows_is_refused(web, site):
 def test_markdown_past_its_limits_is_refused(text):
     with pytest.raises(Refusal, match="100,000 opening brackets"):
         documents.markdown(text)
+
+
+def test_an_overlong_definition_is_not_read_whole_for_each_use():
+    found = documents.markdown(f"[a]: /{'b' * 9000}\n\n[a] [a]").references
+    assert [len(it.address) for it in found] == [4097, 4097]
