@@ -1,8 +1,9 @@
-"""What bench/bombs found, at a small size."""
+"""What the bombs, kills and fuzzing in bench/ found, at a small size."""
 
 import gzip
 import io
 import json
+import threading
 import tracemalloc
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
+import db
 from commands.check import command
 from extract import bounded_json, documents, links
 from models import Link, LinkKind, Refusal
@@ -21,6 +23,7 @@ from probe.site import Site
 from probe.stylesheets import Stylesheets
 from runtime import chunks, cpu
 from shorturls import geoip, qr_codes
+from tests.support import archives
 from tests.support.mmdb import mmdb
 from tests.support.site import Reply, anchors
 from transfer import files
@@ -267,3 +270,18 @@ def test_markdown_past_its_limits_is_refused(text):
 def test_an_overlong_definition_is_not_read_whole_for_each_use():
     found = documents.markdown(f"[a]: /{'b' * 9000}\n\n[a] [a]").references
     assert [len(it.address) for it in found] == [4097, 4097]
+
+
+def test_an_archives_import_keeps_the_write_connection_to_its_own_thread(web, site, monkeypatch):
+    """Or it would fail whenever a click or a job was being stored at that moment."""
+    web.post("/api/v1/short-urls", json={"url": site.url(), "fetch": False})
+    archive, threads, connection = archives.export(web), set(), db.connection
+
+    def noting():
+        if (given := connection()) is db._State.writer:
+            threads.add(threading.get_ident())
+        return given
+
+    monkeypatch.setattr(db, "connection", noting)
+    assert web.post("/api/v1/import", data=archive).status_code == 200
+    assert threads == {threading.get_ident()}

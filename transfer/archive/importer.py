@@ -109,7 +109,8 @@ class _Importer:
     def plan(self, batch: Batch) -> list[Planned]:
         """Return the rows that may have to be written."""
         table, planned = self._table(batch), []
-        for (line, given), row in zip(batch.rows, cpu.run(self._check, table, batch), strict=True):
+        checked = db.slow(self._check, table, batch)  # A check may read the database.
+        for (line, given), row in zip(batch.rows, checked, strict=True):
             self._state.line = line
             try:
                 if isinstance(row, Refusal):
