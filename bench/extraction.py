@@ -1,10 +1,10 @@
 """Accuracy on labelled real pages, and pages per CPU second beside trafilatura."""
 
 import gzip
-import importlib
-import sys
+import runpy
 import time
 from dataclasses import asdict
+from types import SimpleNamespace
 
 from trafilatura import extract_metadata
 
@@ -17,8 +17,7 @@ ROUNDS = 7
 
 def load():
     folder = shared("pages")
-    sys.path.append(str(folder))
-    scorer = importlib.import_module("score")
+    scorer = SimpleNamespace(**runpy.run_path(folder / "score.py"))
     pages = scorer.read_lines(folder / "expected.jsonl")
     for page in pages:
         page["body"] = gzip.decompress((folder / f"{page['name']}.html.gz").read_bytes())

@@ -1,6 +1,6 @@
 """The server's CPU for a preview with photographs, beside 0.1.0 and sharp, and what is stored.
 
-It needs a folder `photos` of large JPEG photographs, such as those of Debian's mate-backgrounds.
+The photographs are those of Debian's mate-backgrounds, which apt-get fetches.
 The argument is the number of previews of each kind.
 """
 
@@ -79,6 +79,15 @@ def cases():
     ]
 
 
+def photographs():
+    folder = harness.PEERS / "photographs"
+    if not (folder / "usr").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["apt-get", "-qq", "download", "mate-backgrounds"], cwd=folder, check=True)
+        subprocess.run(["dpkg-deb", "--extract", *folder.glob("*.deb"), folder], check=True)
+    return sorted(folder.glob("usr/share/backgrounds/mate/nature/*.jpg"))
+
+
 def source(case, photo, number):
     """A crop that no other number gives, so that nothing is converted or stored from a cache."""
     inset = number / 20
@@ -146,7 +155,7 @@ def similarity(original, stored):
 
 def measure(case, rounds, site, servers, numbers):
     """The sources, and the result for each server. They take turns, so that noise is shared."""
-    files = sorted(harness.shared("photos").glob("*.jpg"))
+    files = photographs()
     photos = [ImageOps.fit(Image.open(file), case.size) for file in files[: rounds * case.pictures]]
     sources, results = [], [[] for _ in servers]
     for _ in range(rounds):
