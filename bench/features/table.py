@@ -5,7 +5,7 @@ import shutil
 from bench.features import floors
 from bench.features.floors import ARTICLE, IMPORTED_ROWS, LINKS
 from bench.features.instance import Instance
-from bench.features.ways import api, command, form, page, shlink, sign_on, yourls
+from bench.features.ways import api, command, form, page, shlink, sign_on, visit, yourls
 from tests.support.server import PASSWORD, Server
 from tests.support.site import picture
 
@@ -197,9 +197,9 @@ SHORT_URLS = {
     "QR code": [page(f"{SHORT_URL}/qr.svg"), api("GET short-urls/{code}/qr")],
     "QR code in colour, as PNG": [api("GET short-urls/{code}/qr?format=png&color=%23003366")],
     "Give a QR code a logo": [form(SHORT_URL, "/qr/style", files={"file": logo})],
-    "Redirect": [page("/{code}")],
-    "Redirect by rules": [page("/{routed}")],
-    "Crawler's card": [page("/{code}", CRAWLER)],
+    "Redirect": [visit("/{code}")],
+    "Redirect by rules": [visit("/{routed}")],
+    "Crawler's card": [visit("/{code}", CRAWLER)],
     "YOURLS: shorten": [yourls("action=shorturl&url={origin}/article/{n}")],
     "YOURLS: the most clicked": [yourls("action=stats&filter=top&limit=20")],
     "Shlink: list": [shlink("short-urls?itemsPerPage=20")],

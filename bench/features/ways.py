@@ -25,16 +25,25 @@ class Way(NamedTuple):
         return self._replace(prepare=lambda it: it.call(request, body) and self.prepare(it))
 
 
-def _sender(session, method, url, **options):
-    return lambda: checked(session.request(method, url, allow_redirects=False, **options))
+def _sender(session, method, url, follow=False, **options):
+    def send():
+        answer = checked(session.request(method, url, allow_redirects=follow, **options))
+        assert "/app/sign-in?" not in answer.headers.get("Location", answer.url), url
+
+    return send
 
 
-def page(path, headers=None, interface=PAGE):
+def page(path, headers=None, interface=PAGE, follow=True):
     def prepare(it):
         url = it.server.url(it.fill_in(path))
-        return _sender(it.browser, "GET", url, headers=it.fill_in(headers))
+        return _sender(it.browser, "GET", url, follow, headers=it.fill_in(headers))
 
     return Way(interface, prepare)
+
+
+def visit(path, headers=None):
+    """A short URL's own answer."""
+    return page(path, headers, follow=False)
 
 
 def _filled_form(session, url, action, values):
