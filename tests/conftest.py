@@ -47,11 +47,18 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Count a skipped test as a failure.")
 
 
+def pytest_collection():
+    gc.set_threshold(10_000)  # Collect less often, as the server does.
+
+
 def pytest_collection_modifyitems(items):
-    """Start with the files that run a browser or a server, so that none is left to run alone."""
+    """Start with the files that run a browser or a server, so that none is left to run alone.
+
+    Those in web/ walk every page, and take longest.
+    """
     slow = {"chromium", "start_server", "dyno"}
     first = {item.path for item in items if slow.intersection(item.fixturenames)}
-    items.sort(key=lambda item: item.path not in first)
+    items.sort(key=lambda item: (item.path not in first, item.path.parent.name != "web"))
     gc.freeze()  # All that the tests import stays, so collections need not walk it.
 
 

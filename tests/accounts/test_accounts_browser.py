@@ -48,7 +48,11 @@ def test_a_person_registers_manages_keys_and_their_password_and_leaves(start_ser
     page.fill("#profile [name=email]", "ada@example.com")
     press(page, "Save the profile")
     toasts(page).to_contain_text("profile is saved")
-    server.sign_in(other, "ada@example.com")
+    other.goto(server.url("/app/sign-in"))
+    other.fill("[name=name]", "ada@example.com")
+    other.fill("[name=password]", PASSWORD)
+    other.press("[name=password]", "Enter")
+    other.wait_for_selector("html[data-connected]")
 
     page.select_option("[name=scope]", "previews")
     press(page, "Create a key")

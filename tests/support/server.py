@@ -147,10 +147,14 @@ class Server:
         made = requests.post(self.url("/api/v1/keys"), json={"name": name, "password": PASSWORD})
         return Api(self.origin, made.json()["key"])
 
+    def add_session(self, page, name="admin"):
+        """Sign a Playwright page in without loading anything in it."""
+        form = {"name": name, "password": PASSWORD}
+        answer = page.request.post(self.url("/app/sign-in"), form=form, max_redirects=0)
+        assert answer.status == 303, answer.text()
+
     def sign_in(self, page, name="admin"):
         """Sign a Playwright page in, and leave it on the home page."""
-        page.goto(self.url("/app/sign-in"))
-        page.fill("[name=name]", name)
-        page.fill("[name=password]", PASSWORD)
-        page.press("[name=password]", "Enter")
+        self.add_session(page, name)
+        page.goto(self.url())
         page.wait_for_selector("html[data-connected]")

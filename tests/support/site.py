@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from PIL import Image
@@ -33,9 +34,14 @@ def redirect(to, status=302):
 
 
 def picture(size=(1200, 630), colour="teal", format="PNG"):
+    return Reply(_encoded(size, colour, format), type=f"image/{format.lower()}")
+
+
+@cache
+def _encoded(size, colour, format):
     data = io.BytesIO()
     Image.new("RGB", size, colour).save(data, format)
-    return Reply(data.getvalue(), type=f"image/{format.lower()}")
+    return data.getvalue()
 
 
 def html(title="A page", head="", body=""):

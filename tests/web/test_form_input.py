@@ -19,13 +19,11 @@ def short_url(api, site):
 
 
 @pytest.fixture(params=[True, False], ids=["script", "no script"])
-def tab(request, browser, server, api, page):
+def tab(request, browser, server, api):
     """A signed-in page, with or without script."""
-    server.sign_in(page)
-    state = page.context.storage_state()
-    if request.param:
-        return page
-    return browser.new_context(java_script_enabled=False, storage_state=state).new_page()
+    opened = request.getfixturevalue("page") if request.param else browser.new_page(java_script_enabled=False)
+    server.add_session(opened)
+    return opened
 
 
 def test_a_refused_form_stays_filled_in_and_can_be_mended(tab, server, api, short_url):

@@ -8,6 +8,7 @@ from accounts import auth
 from accounts import service as account_service
 from models import MemberRole
 from monitors import alerts
+from runtime import events
 from tests.support import routes
 from tests.support.people import bearer, signed_in, visitor
 from tests.support.routes import ADMINS_ONLY, OWN_DATA
@@ -136,7 +137,10 @@ def test_only_an_admin_exports_the_archive(team, client_of, role):
 
 
 @pytest.mark.parametrize("role", ["admin", "editor"])
-def test_an_editor_is_refused_only_managing_and_an_admin_nothing(app, team, filled, acting, role):
+def test_an_editor_is_refused_only_managing_and_an_admin_nothing(
+    app, team, filled, acting, role, monkeypatch
+):
+    monkeypatch.setattr(events, "wait", lambda *_: False)  # No job runs, so each would time out.
     ask = acting(getattr(team, role))
     changes = [c for c in workspace_calls(app) if c.method != "GET" and c.endpoint not in MOVING]
     # What deletes comes last, so that the rest finds its subject.
