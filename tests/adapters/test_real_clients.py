@@ -78,7 +78,7 @@ def test_no_key_reaches_the_log_even_from_a_malformed_request(start_server, api_
 
 
 def test_the_page_gives_a_key_and_a_sharex_file_that_work(server, api, site, page):
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url("/app/account/connect"))
     page.get_by_role("button", name="Create a key").click()
     key = page.inner_text("#new-key")

@@ -79,7 +79,7 @@ def test_the_card_fills_in_before_its_picture_and_plays_after_a_click(
         route.fulfill(content_type="text/html", body=f"<body><script>{script}</script>")
 
     page.route(PLAYER, player)
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url(f"/app/entries/{api.post('entries', json={'url': url}).json()['id']}"))
     expect(page.locator("#card h2")).to_have_text("Growing tomatoes")
     expect(page.locator("#card .shimmer")).to_be_visible()
@@ -220,7 +220,7 @@ def test_without_a_browser_the_preview_says_why_it_has_no_screenshot(ask, site, 
 def test_the_card_editor_offers_a_screenshot_where_there_is_no_image(server, api, site, page):
     site["/"] = html(body="<p>Words.</p>")
     short_url = api.post("short-urls", json={"url": site.url()}).json()
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url("/app/short-urls/1"))
     page.get_by_role("button", name="Use a screenshot").click()
     expect(page.locator("#unfurled-image")).to_be_visible()

@@ -196,7 +196,7 @@ def test_the_upgrade_alerts_only_if_the_page_changed(clock, site, now, alerts):
 
 def test_the_form_offers_the_price_and_proposes_a_selector(server, api, site, page):
     site["/"] = product("20.00", "OutOfStock")
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url(f"/app/monitors/new?url={site.url()}"))
     expect(page.get_by_role("button", name="In stock: no")).to_be_visible()
     page.get_by_role("button", name="Price: 20 EUR").click()
@@ -228,7 +228,7 @@ def test_an_edit_keeps_an_added_offer_and_drops_a_removed_rule(server, api, site
     api.post(
         "monitors", json={"url": site.url(), "rules": [{"kind": "selector", "css": "h1"}, kept]}
     )
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url("/app/monitors/1/edit"))
     page.get_by_role("button", name="Remove").first.click()
     page.get_by_role("button", name="In stock: no").click()

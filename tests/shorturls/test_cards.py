@@ -187,7 +187,7 @@ def test_saving_the_pages_own_words_makes_a_card(web, site, shorten, crawl):
 def test_the_editor_saves_the_pages_own_words_untouched(server, api, site, page):
     site["/"] = html("No image")
     made = api.post("short-urls?wait=25", json={"url": site.url()}).json()
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url("/app/short-urls/1"))
     page.click("#card-title")
     page.click("#save-card")
@@ -409,7 +409,7 @@ def test_a_rendered_page_is_shown_inert_and_its_card_edited_live(server, api, si
     assert "Built by script" in crawler.inner_text("main")
     assert len(site.requests) == before
 
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url("/app/short-urls/1"))
     page.fill("#card-title", "My own title")
     red = {"name": "red.png", "mimeType": "image/png", "buffer": picture(colour="red").body}

@@ -325,7 +325,7 @@ def test_a_base_url_that_becomes_a_domain_still_serves_the_app(configure, visit)
 def test_the_bookmarklet_offers_the_domains_of_the_space_that_is_chosen(server, api, page):
     workspace = api.post("workspaces", json={"name": "Brand"}).json()["id"]
     api.post("domains", json={"host": "a.test", "workspace": workspace}).raise_for_status()
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url(f"/app/send?action=shorten&workspace=personal&url={ELSEWHERE}"))
     expect(page.get_by_label("Short domain")).to_be_hidden()
     page.get_by_label("Keep it in").select_option(str(workspace))

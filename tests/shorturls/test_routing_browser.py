@@ -9,7 +9,7 @@ def test_an_owner_routes_protects_and_styles_a_short_url(page, server, api, site
     for path in ("/web", "/ios", "/android", "/de"):
         site[path] = html(path)
     api.post("short-urls", json={"url": site.url("/old"), "code": "get"})
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url("/app/short-urls/1"))
 
     def stored():

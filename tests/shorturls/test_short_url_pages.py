@@ -81,7 +81,7 @@ def test_what_an_import_stored_can_be_saved_again(server, api, page):
     assert (before["max_clicks"], before["state"]) == (2147483647, "expired")
     assert api.patch("short-urls/big", json={"max_clicks": 2147483647}).json() == before
     page.context.add_cookies([{"name": "tz", "value": "America/New_York", "url": server.url("/")}])
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url("/app/short-urls/1"))
     page.check("#settings [type=checkbox][name=fetch]")
     page.click("#settings button")
@@ -116,7 +116,7 @@ def test_an_address_that_others_cannot_open_says_so(web, owner, configure):
 def test_the_share_check_leads_to_a_card_to_mend_and_share(server, api, page, site):
     api.post("entries?wait=20", json={"url": site.article()})
     page.add_init_script("navigator.share = async ({ url }) => { window.shared = url }")
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url("/app/entries/1/share"))
     page.get_by_role("button", name="Shorten and edit the card").click()
     expect(page.locator("#card-editor")).to_be_in_viewport()
@@ -138,7 +138,7 @@ def test_the_share_check_leads_to_a_card_to_mend_and_share(server, api, page, si
 
 def test_shortening_an_entry_and_looking_after_its_short_url(server, api, page, site):
     entry = api.post("entries?wait=20", json={"url": site.article()}).json()
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url(f"/app/entries/{entry['id']}"))
     page.click("#shorten")
     page.click("#short-url")

@@ -178,7 +178,7 @@ def test_the_chart_has_steps_that_suit_the_range(web, promo, query, unit, column
 
 def test_a_visit_arrives_live_and_can_be_read_by_keyboard_and_exported(server, api, page):
     api.post("short-urls", json={"url": "https://example.com/", "code": "promo", "fetch": False})
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url("/app/short-urls/1"))
     page.locator("#recent-clicks").get_by_role("link", name="Statistics").click()
     page.wait_for_selector("html[data-connected] #report")

@@ -96,7 +96,7 @@ def visitor(populated, page):
 
 @pytest.fixture
 def admin(visitor):
-    visitor.server.sign_in(visitor.page)
+    visitor.server.add_session(visitor.page)
     return visitor
 
 
@@ -176,7 +176,7 @@ def test_setting_up_and_the_empty_pages_after_it(server, page):
 
 
 def test_a_short_urls_pages_fit_a_phone_with_large_text(populated, page):
-    populated.sign_in(page)
+    populated.add_session(page)
     page.set_viewport_size({"width": 390, "height": 800})
     for path in ("/app/short-urls/1", "/app/short-urls/1/stats", "/app/stats"):
         page.goto(populated.url(path))

@@ -21,7 +21,11 @@ def short_url(api, site):
 @pytest.fixture(params=[True, False], ids=["script", "no script"])
 def tab(request, browser, server, api):
     """A signed-in page, with or without script."""
-    opened = request.getfixturevalue("page") if request.param else browser.new_page(java_script_enabled=False)
+    opened = (
+        request.getfixturevalue("page")
+        if request.param
+        else browser.new_page(java_script_enabled=False)
+    )
     server.add_session(opened)
     return opened
 
@@ -86,7 +90,7 @@ def test_handing_over_asks_first(tab, server, api, api_of, short_url):
 
 
 def test_saving_one_form_keeps_the_input_of_another(page, server, api, short_url):
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url(SETTINGS))
     page.fill("#card-title", "Typed")
     page.set_input_files("#card-editor [name=file]", upload((600, 315)))
@@ -131,7 +135,7 @@ def test_a_thumbnail_of_a_new_target_replaces_an_upload(page, server, api, site,
     site["/1.png"], site["/2.png"] = picture((900, 500)), picture((700, 400))
     images = "".join(f'<meta property="og:image" content="/{n}.png">' for n in (1, 2))
     site["/next"] = html("Next", images)
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url(SETTINGS))
     page.set_input_files("#card-editor [name=file]", upload((600, 315)))
     page.click("#save-card")

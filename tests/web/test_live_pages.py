@@ -59,7 +59,7 @@ def assert_current(pages, after):
 @pytest.fixture
 def api(server, page):
     made = server.add_user()
-    server.sign_in(page)
+    server.add_session(page)
     return made
 
 

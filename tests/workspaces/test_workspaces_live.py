@@ -106,7 +106,7 @@ def test_each_tab_keeps_its_space_and_shows_colleagues_changes(server, api, team
 
 def test_a_short_url_is_moved_and_a_link_is_sent_from_the_pages(server, api, team, page):
     shorten(api, "spring")
-    server.sign_in(page)
+    server.add_session(page)
     page.goto(server.url("/app/short-urls/1"))
     page.click("#changes summary")
     page.wait_for_timeout(350)  # Or it could count as a double click.
@@ -118,7 +118,7 @@ def test_a_short_url_is_moved_and_a_link_is_sent_from_the_pages(server, api, tea
     page.click("#new-invitation button")
     link = page.inner_text("#invitation-link")
     page.context.clear_cookies()
-    server.sign_in(page, "stranger")
+    server.add_session(page, "stranger")
     page.goto(link)
     page.click("button:has-text('Join as stranger')")
     expect(page.locator("#history-list")).to_contain_text("spring")
@@ -130,7 +130,7 @@ def test_the_pages_are_accessible_and_fit_a_long_name(server, api, team, page):
     link = api.post(f"workspaces/{team}/invitations", json={"role": "viewer"}).json()["url"]
     examiner = Examiner(page, server)
     examiner.visit(link.removeprefix(server.origin))
-    server.sign_in(page)
+    server.add_session(page)
     for path in (f"/app/workspaces/{team}", "/app/workspaces", "/app/short-urls/1", "/app/account"):
         examiner.visit(path)
         expect(page.locator("body i")).to_have_count(0)
