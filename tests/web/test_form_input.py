@@ -116,6 +116,8 @@ def card_image(api):
 
 def test_the_second_of_two_card_uploads_is_told_of_the_first(tab, page, server, api, short_url):
     other = page.context.new_page()
+    if tab is not page:
+        server.add_session(other)
     for each, size in ((tab, (600, 315)), (other, (800, 420))):
         each.goto(server.url(SETTINGS))
         each.set_input_files("#card-editor [name=file]", upload(size))
