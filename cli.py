@@ -2,13 +2,16 @@
 
 from functools import cache
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 # Each subcommand's place in `commands/`, and its line in the help.
 COMMANDS = {
-    "serve": ("serve:command", "Run the whole app."),
+    "serve": ("serve:command", "Run the web app, with its jobs."),
     "inspect": ("inspect:command", "Preview and audit a page, with no server or account."),
     "check": ("check:command", "Check every link in files, on a page or on a site."),
     "user": ("accounts:user_group", "Manage accounts."),
@@ -17,6 +20,7 @@ COMMANDS = {
     "restore": ("backup:restore", "Replace the database with a backup."),
     "geoip": ("geoip:command", "Fetch DB-IP Lite's data, for clicks' countries."),
     "worker": ("worker:command", "Fetch and render pages for a server, through Redis."),
+    "completion": ("completion:command", "Switch on Tab completion in bash, zsh or fish."),
 }
 NEED_GEVENT = ("geoip", "inspect", "worker")
 
@@ -39,6 +43,14 @@ class LazyGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, text) for name, (_, text) in COMMANDS.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        """Click's own would import every subcommand, to read its line."""
+        from click.shell_completion import CompletionItem
+
+        names = [name for name in COMMANDS if name.startswith(incomplete)]
+        options = click.Command.shell_complete(self, ctx, incomplete)
+        return [CompletionItem(name, help=COMMANDS[name][1]) for name in names] + options
 
     def invoke(self, ctx: click.Context) -> Any:
         from sqlite3 import OperationalError
@@ -72,4 +84,10 @@ def load_with_gevent(name: str) -> Any:
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="linkloupe")
 def main() -> None:
-    """Linkloupe: previews, audits, link checks, short URLs and monitors."""
+    """Linkloupe: previews, link checks, site audits, short URLs and monitors.
+
+    \b
+    linkloupe inspect example.com
+    linkloupe check README.md docs
+    linkloupe serve
+    """

@@ -1,6 +1,7 @@
 """`linkloupe user` and `linkloupe key`: manage accounts and their API keys."""
 
 import sys
+from contextlib import suppress
 
 import click
 
@@ -8,8 +9,20 @@ import settings
 from accounts import plans, service, sign_on
 from accounts.queries import users
 from accounts.schemas import KeyOptionsSchema, PasswordSchema, SignUpSchema
-from models import User, Window
+from db import folder, schema
+from models import Refusal, User, Window
 
+
+def _complete_name(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    """Accounts' names. Opening the database would create or migrate it, which Tab must not."""
+    with suppress(Refusal, settings.SettingError, OSError):
+        if folder.database().is_file() and schema.is_current(folder.database()):
+            found, _total = users.page(Window(limit=sys.maxsize), typed)
+            return [it.name for it in found if it.name.startswith(typed) and not it.is_workspace]
+    return []
+
+
+existing_name = click.argument("name", shell_complete=_complete_name)
 password_stdin = click.option(
     "--password-stdin", "from_stdin", is_flag=True, help="Read the password from standard input."
 )
@@ -34,7 +47,7 @@ def add_user(name: str, email: str | None, is_admin: bool, from_stdin: bool) -> 
 
 
 @user_group.command()
-@click.argument("name")
+@existing_name
 @password_stdin
 def reset(name: str, from_stdin: bool) -> None:
     """Set a new password, sign out every device and revoke every key."""
@@ -48,15 +61,15 @@ def reset(name: str, from_stdin: bool) -> None:
     _offer_link_if_passwords_are_off(user)
 
 
-@user_group.command()
-@click.argument("name")
+@user_group.command(short_help="Print a one-time link into an account.")
+@existing_name
 def recover(name: str) -> None:
     """Print a one-time link into an account, which needs no password and no provider."""
     click.echo(_recovery_link(service.get_by_login(name)))
 
 
 @user_group.command()
-@click.argument("name")
+@existing_name
 def disable(name: str) -> None:
     """Disable an account, keeping its data."""
     user = service.set_rights(service.get_by_login(name), disabled=True)
@@ -64,14 +77,14 @@ def disable(name: str) -> None:
 
 
 @user_group.command()
-@click.argument("name")
+@existing_name
 def enable(name: str) -> None:
     """Enable a disabled account."""
     user = service.set_rights(service.get_by_login(name), disabled=False)
     click.echo(f"Enabled {user.name}.")
 
 
-@user_group.command("list")
+@user_group.command("list", short_help="List the accounts.")
 def list_users() -> None:
     """Print each account's name, email, role, plan and state, with tabs between."""
     for user in users.page(Window(limit=sys.maxsize))[0]:
@@ -97,7 +110,7 @@ def key_group() -> None:
 
 
 @key_group.command("add")
-@click.argument("name")
+@existing_name
 @click.option("--label", default="", help="What the key is for, shown on the account page.")
 @click.option("--previews-only", is_flag=True, help="Make it good for previews and nothing else.")
 def add_key(name: str, label: str, previews_only: bool) -> None:

@@ -27,7 +27,10 @@ DEFAULT_PORT = 8000
     help=f"The port to listen on.  [default: PORT, or {DEFAULT_PORT}]",
 )
 def command(host: str, port: int) -> None:
-    """Run the whole app."""
+    """Run the web app, with its jobs. The first start prints a link that creates the admin.
+
+    Settings are environment variables whose names begin with LINKLOUPE_.
+    """
     config = settings.get()
     settings.refuse_unknown_names()
     plans.by_name()  # Like any wrong setting, wrong plans stop the start here.

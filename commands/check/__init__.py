@@ -33,9 +33,13 @@ _HINTS = {
 
 
 @click.command("check")
-@click.argument("inputs", nargs=-1, metavar="INPUT...")
+@click.argument("inputs", nargs=-1, metavar="INPUT...", shell_complete=click.Path().shell_complete)
 @click.option(
-    "--format", type=click.Choice(list(formats.FORMATS)), default="text", show_default=True
+    "--format",
+    type=click.Choice(list(formats.FORMATS)),
+    default="text",
+    show_default=True,
+    help="The form of the report.",
 )
 @click.option(
     "--exclude",
@@ -54,8 +58,9 @@ _HINTS = {
     "--max-pages",
     type=click.IntRange(min=1),
     default=MAX_PAGES,
+    show_default=True,
     metavar="N",
-    help=f"The most pages that a crawl reads.  [default: {MAX_PAGES}]",
+    help="The most pages that a crawl reads.",
 )
 @click.option("--path", default="/", metavar="/PATH", help="Crawl only the pages under this path.")
 @click.option(
