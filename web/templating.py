@@ -1,7 +1,7 @@
 """Filters and globals that every template can use."""
 
 import time
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -26,7 +26,7 @@ def install(app: Flask) -> None:
     # Loaded on first use, once every global that its macros call is in place.
     parts = LocalProxy(lambda: app.jinja_env.get_template("parts.html").module)
     app.jinja_env.globals.update(parts=parts, chart_layout=charts, slot=fragments.slot)
-    for formatter in (ago, number, counted, urls.bare, urls.site):
+    for formatter in (ago, day, number, counted, urls.bare, urls.site):
         app.add_template_filter(formatter)
 
 
@@ -73,6 +73,15 @@ def ago(moment: float, precise: bool = False) -> Markup:
             break
     stamp = datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
     return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(stamp, words)
+
+
+def day(stamp: str) -> str:
+    """The date of an ISO 8601 stamp as "4 Dec 2026". What is no such stamp stays as it is."""
+    try:
+        found = date.fromisoformat(stamp[:10])
+    except ValueError:
+        return stamp
+    return f"{found.day} {found:%b %Y}"
 
 
 def number(value: float | None) -> str:

@@ -5,10 +5,12 @@
 //   data-copy="text"  a button that copies
 //   data-share="url"  a button that opens the device's share sheet
 //   data-slash        the field that the / key goes to
+//   data-then="css"   a button that goes away when it has worked, and what gets the focus then
 //
 // After any merge, the document gets a "page:changed" event.
 const Page = (() => {
   const TOAST_SECONDS = { plain: 5, long: 12 };
+  const CONTROLS = "a[href], button, summary, input, select, textarea";
   const address = () => location.pathname + location.search;
   let shown = address();
   let latestVisit = 0;
@@ -26,7 +28,11 @@ const Page = (() => {
     toasts.append(node);
     while (toasts.children.length > 3) toasts.firstElementChild.remove();
     const long = node.matches(".bad, :has(a, button)");
-    setTimeout(() => node.matches(".used") || node.remove(), 1000 * TOAST_SECONDS[long ? "long" : "plain"]);
+    const timer = setInterval(() => {
+      if (node.isConnected && node.matches(".used, :hover, :focus-within")) return;
+      clearInterval(timer);
+      node.remove();
+    }, 1000 * TOAST_SECONDS[long ? "long" : "plain"]);
   }
 
   function toast(text, tone = "") {
@@ -36,15 +42,36 @@ const Page = (() => {
     show(node);
   }
 
+  const isShown = (node) => node.isConnected && node.checkVisibility?.() !== false;
+  const controls = (root) => [...root.querySelectorAll(CONTROLS)].filter(isShown);
+
+  // Runs `change`, which alters the element `root`. If that takes away the control that the keyboard
+  // was on, the focus goes to its closed menu, or to the control now in its place.
+  function keepFocus(root, change) {
+    const focused = document.activeElement;
+    if (!root.contains(focused) || !focused.matches(`:is(${CONTROLS}):focus-visible`)) return change();
+    const { then } = focused.dataset;
+    const menu = focused.closest("details.menu")?.querySelector("summary");
+    const around = [];
+    for (let part = focused.parentElement; root.contains(part); part = part.parentElement) {
+      if (part.id || part === root) around.push([part, controls(part).indexOf(focused)]);
+    }
+    change();
+    const next = then && root.querySelector(then);
+    if (!next && document.activeElement !== document.body && isShown(document.activeElement)) return;
+    const inPlace = around.map(([part, index]) => controls(part).slice(0, index + 1).at(-1));
+    [next, menu, ...inPlace].find((node) => node && isShown(node))?.focus({ preventScroll: true });
+  }
+
   // Edited fields keep their input if `keeps` says so, and all others take the server's. With
   // `keepInput`, folds stay as they are too.
   function merge(old, fresh, { keepInput = false, keeps = () => keepInput, typing = false } = {}) {
-    Forms.keepEdits(old, keeps, (keepsFocused) =>
+    const morph = (keepsFocused) =>
       Idiomorph.morph(old, fresh, {
         ignoreActiveValue: keepsFocused || (typing && document.activeElement.matches("input")),
         callbacks: { beforeAttributeUpdated: (name) => !(keepInput && ["open", "aria-busy"].includes(name)) },
-      }),
-    );
+      });
+    keepFocus(old, () => Forms.keepEdits(old, keeps, morph));
     document.dispatchEvent(new Event("page:changed"));
   }
 
@@ -92,6 +119,7 @@ const Page = (() => {
     }
     notes.forEach(show);
     if (mine !== latestVisit) return;
+    const isAnotherPage = record && addressable && new URL(response.url).pathname !== location.pathname;
     if (record && addressable && response.url !== location.href) {
       rememberPlace();
       history[typing ? "replaceState" : "pushState"](null, "", response.url);
@@ -102,6 +130,10 @@ const Page = (() => {
     const isSaved = (field) => response.ok && wasSent(field) && (addressable || field.type !== "file");
     const keeps = (field) => Forms.posts(field.form) && !isSaved(field);
     merge(document.getElementById("main"), page.getElementById("main"), { keeps, typing });
+    if (isAnotherPage) {
+      document.getElementById("main").focus({ preventScroll: true });
+      scrollTo(0, 0);
+    }
     document.dispatchEvent(new Event("page:visited"));
   }
 
@@ -124,15 +156,18 @@ const Page = (() => {
   }
 
   async function copy(text) {
-    if (navigator.clipboard) {
+    try {
       await navigator.clipboard.writeText(text);
-    } else {
-      // Plain-HTTP hosts have no clipboard API.
+    } catch {
+      // Plain-HTTP hosts have no clipboard API, and a browser may refuse it.
+      const button = document.activeElement;
       const field = Object.assign(document.createElement("textarea"), { value: text });
-      document.body.append(field);
+      document.getElementById("toasts").append(field);
       field.select();
-      document.execCommand("copy");
+      const copied = document.execCommand("copy");
       field.remove();
+      button.focus({ preventScroll: true });
+      if (!copied) return toast("The browser does not allow copying here.", "bad");
     }
     toast("Copied", "good");
   }
@@ -196,6 +231,8 @@ const Page = (() => {
       field?.focus();
     }
   });
+
+  document.addEventListener("keyup", ({ key }) => key === "Tab" && closeMenus(document.activeElement));
 
   document.addEventListener("mouseover", ({ target }) => {
     if (target.matches?.("time[datetime]")) target.title = new Date(target.dateTime).toLocaleString();

@@ -59,7 +59,7 @@ def test_figures_clicks_and_top_follow_the_filters_and_the_period(web, links, qu
     assert (Counter(it["code"] for it in clicks["items"]), clicks["total"]) == (dict(top), total)
     assert len(web.get(f"/app/stats/clicks.csv?{MARCH}&{query}").text.splitlines()) == total + 1
     page = PyQuery(web.get(f"/app/stats?{MARCH}&{query}").text)
-    assert page("[data-figure=people]").text() == str(total)
+    assert page("[data-figure=people]").text() == str(total or "")  # Zeros alone are not shown.
     assert page("#leaders .row-title").text().split() == [f"/{code}" for code, _ in top]
 
 
@@ -73,8 +73,15 @@ def test_each_figure_is_compared_with_the_period_before(web, links):
     assert web.get("/api/v1/stats").json["previous"] is None
 
 
+def test_nothing_is_compared_with_a_period_without_clicks(web, links):
+    page = PyQuery(web.get(f"/app/stats?{MARCH}&tag=print").text)
+    assert page("[data-figure=people]").text() == "2"
+    assert not page("[data-change], .compared")
+
+
 def test_visitors_are_not_compared_with_a_time_before_they_were_counted(web, owner):
-    add_short_url(owner, "old", visitors_since=time.time() - 40 * DAY)
+    old = add_short_url(owner, "old", visitors_since=time.time() - 40 * DAY)
+    store(*[click_on(old, time.time() - age * DAY) for age in (35, 10)])
     assert not PyQuery(web.get("/app/stats?days=30").text)("[data-change=visitors]")
     assert PyQuery(web.get("/app/stats?days=7").text)("[data-change=visitors]")
 
