@@ -16,6 +16,7 @@ _LAYOUT_TAG = re.compile(
     rb"[a-z][^<>]*+>",
     re.IGNORECASE,
 )
+_HEAD_TAGS = frozenset(("base", "link", "meta", "noscript", "script", "style", "template", "title"))
 _STRIDE = 8192
 _SPACE = r"\t\n\f\r "
 # A quoted value, or any stray `<` and then a tag's name; then very many attributes.
@@ -62,12 +63,24 @@ def _read(source: bytes) -> etree._Element:
     root: etree._Element | None = etree.fromstring(source, parser)
     if root is None:
         return etree.Element("html")
+    _move_content_out_of_head(root)
     body = next(root.iterchildren("body"), root)
     # A browser reads on after </html>, where libxml2 starts another tree.
     for rest in list(root.itersiblings("html")):
         rest.tag = "div"
         body.append(rest)
     return root
+
+
+def _move_content_out_of_head(root: etree._Element) -> None:
+    """Where `<body>` is left out, libxml2 keeps HTML5's elements, such as `<main>`, in the head."""
+    head = next(root.iterchildren("head"), ())
+    if content := [child for child in head if child.tag not in _HEAD_TAGS]:
+        if (body := next(root.iterchildren("body"), None)) is None:
+            body = etree.SubElement(root, "body")
+        content[-1].tail = (content[-1].tail or "") + (body.text or "")
+        body.text = None
+        body[:0] = content
 
 
 def _nth_tag(source: bytes, n: int) -> int:

@@ -54,6 +54,14 @@ def test_what_follows_the_closing_tag_counts():
     assert document.tree("body h1").text() == "Late"
 
 
+@pytest.mark.parametrize("rest", ["", "then <div>more</div>"])
+def test_content_is_in_the_body_though_its_tag_is_left_out(rest):
+    document = parse(f"<title>T</title><nav>Menu</nav> <main><h1>Text</h1></main> {rest}")
+    assert [child.tag for child in document.root.find("head")] == ["title"]
+    words = ["Menu", "Text", "then", "more"]
+    assert document.tree("body").text().split() == words[: 4 if rest else 2]
+
+
 def test_a_template_is_inert_but_a_shadow_root_is_not():
     document = parse(
         '<template><meta name="author" content="x"><template><p>y</p></template></template>'
