@@ -190,7 +190,7 @@ def addresses(app, web, text, key):
             common = {"signature": key, "shorturl": CODE, "url": text, "limit": 5}
             queries = [common | {"action": action} for action in yourls.ACTIONS]
         elif not path.startswith("/rest/"):
-            queries += [dict.fromkeys(("q", "tag", "url"), text), {"tag": text}]
+            queries += [dict.fromkeys(("q", "tag", "url"), text), {"tag": " ".join(text.split())}]
         for each in {
             path,
             path.replace("/entries/1", "/entries/2"),
