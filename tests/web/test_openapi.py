@@ -5,6 +5,7 @@ For a long run, set OPENAPI_EXAMPLES to the number of requests for each operatio
 
 import os
 import zlib
+from urllib.parse import urljoin
 
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -58,6 +59,7 @@ def furnish(api, url):
     person = {"name": "other", "email": "other@example.com", "password": PASSWORD}
     return {
         "entry_id": entry["id"],
+        "spare_entry_id": api.post("entries", json={"url": f"{url}/spare"}).json()["id"],
         "code": "known",
         "host": "brand.test",
         "report_id": api.post("reports", json={"codes": ["known"]}).json()["id"],
@@ -72,6 +74,31 @@ def furnish(api, url):
     }
 
 
+def valid_bodies(ours, known):
+    """For the operations whose generated bodies are nearly all refused before their work."""
+    login, team = {"name": "admin", "password": PASSWORD}, {"to": known["workspace_id"]}
+    bodies = {
+        "POST domains": {"host": "other.test"},
+        "POST entries": {"url": ours, "render": "never"},
+        "POST entries/bulk": {"action": "tag", "filter": {}, "tags": ["a"]},
+        "POST keys": login,
+        "POST monitors": {"url": ours},
+        "POST monitors/offers": {"url": ours},
+        "POST monitors/pick": {"url": ours, "css": "h1"},
+        "POST reports": {"codes": ["known"]},
+        "POST short-urls": {"url": ours},
+        "POST sites": {"url": f"{ours}?other", "render": "never"},
+        "POST users": login | {"name": "third", "email": "third@example.com"},
+        "POST workspaces": {"name": "Other team"},
+        "PATCH workspaces/{workspace_id}": {"name": "Renamed"},
+        "POST workspaces/{workspace_id}/members": {"user": "other", "role": "editor"},
+        "PATCH workspaces/{workspace_id}/members/{user_id}": {"role": "viewer"},
+        "PATCH entries/{entry_id}/links": {"url": urljoin(ours, "/linked"), "ignored": True},
+        "POST entries/move": team | {"ids": [known["spare_entry_id"]]},
+    }
+    return {label.replace(" ", " /api/v1/"): body for label, body in bodies.items()}
+
+
 def in_each_format(operation, known):
     """A request for each `format`, which a few generated ones would reach only by chance."""
     path = {each.name: known[each.name] for each in operation.path_parameters}
@@ -84,13 +111,15 @@ def in_each_format(operation, known):
 
 
 def faults_of(operation, api, ours, known):
-    faults = {}
+    faults, valid = {}, valid_bodies(ours, known).get(operation.label)
     cases = operation.as_strategy() | operation.as_strategy(generation_mode=GenerationMode.NEGATIVE)
 
     @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=HealthCheck)
     @given(cases)
     def send(case):
         case.query, case.body = confined(case.query, ours), confined(case.body, ours)
+        if valid and isinstance(case.body, dict) and case.body:
+            case.body = valid | dict([case.body.popitem()])
         if operation.path.endswith("/import"):
             case.body = f"url,title\n{ours},Ours\nno address,\n".encode()
         for name, value in (case.path_parameters or {}).items():
@@ -102,7 +131,7 @@ def faults_of(operation, api, ours, known):
     def check(case):
         response = case.call(headers=dict(api.headers), allow_redirects=False, timeout=TIMEOUT)
         if response.status_code == 414:  # gunicorn answers this before the app is asked.
-            return
+            return 414
         try:
             case.validate_response(response, checks=CHECKS)
         except schemathesis.errors.FailureGroup as group:
@@ -111,6 +140,12 @@ def faults_of(operation, api, ours, known):
                     f"{failure.message[:500]} {case.query} {case.body!a:.300} {response.text:.200}"
                 )
 
+        return response.status_code
+
+    if valid:
+        path = {each.name: known[each.name] for each in operation.path_parameters}
+        status = check(operation.Case(path_parameters=path, body=valid))
+        assert status < 300, operation.label
     send()
     for case in in_each_format(operation, known):
         check(case)
