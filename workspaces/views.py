@@ -34,7 +34,7 @@ fragments.register("history.actions", "workspaces/move_selected.html", order=1)
 fragments.register("entry.card", "workspaces/move_entry.html", order=9)
 fragments.register("site.actions", "workspaces/move_site.html")
 fragments.register("send.fields", "workspaces/on_bookmarklet.html")
-fragments.register("short_url.panels", "workspaces/on_short_url.html", _changes, order=9)
+fragments.register("short_url.end", "workspaces/on_short_url.html", _changes)
 blueprint.add_app_template_global(spaces.name_of, "name_of_space")
 blueprint.add_app_template_global(service.why_cannot_create, "why_no_new_workspace")
 
