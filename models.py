@@ -19,6 +19,11 @@ def iso(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """A number with its noun, as in "1 page" and "2,000 pages"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 class Status(StrEnum):
     SAVED = "saved"  # Kept without a fetch: imported, or shortened with `fetch: false`.
     QUEUED = "queued"
@@ -503,6 +508,11 @@ class ShortUrl:
         return f"{self.domain}/{self.code}"
 
     @property
+    def active_fallback(self) -> str | None:
+        """The fallback, while visitors go there in place of `url`."""
+        return self.fallback_url if self.diverted else None
+
+    @property
     def one_time(self) -> bool:
         """Whether a request of ours might use up the target, so that we make none."""
         return self.max_clicks is not None or not self.fetch
@@ -545,24 +555,6 @@ class ShortUrl:
         if self.max_clicks is not None and self.uses >= self.max_clicks:
             return ShortUrlState.USED_UP
         return ShortUrlState.SCHEDULED if self.scheduled else ShortUrlState.LIVE
-
-
-class RuleKind(StrEnum):
-    DOWN = "down"
-    BROKEN_LINKS = "broken_links"
-    PREVIEW_CHANGED = "preview_changed"
-    SELECTOR = "selector"
-
-
-class MonitorState(StrEnum):
-    PENDING = "pending"
-    OK = "ok"
-    SUSPECT = "suspect"  # The page has failed, but not yet often enough to be down.
-    DOWN = "down"
-    FAILING = "failing"  # The page is up, and a rule other than `down` fails.
-    BLOCKED = "blocked"
-    UNKNOWN = "unknown"  # A rule could not be tested, or the fault may be on our side.
-    STOPPED = "stopped"  # By its plan, or as its entry is deleted. Never stored.
 
 
 @dataclass(frozen=True, slots=True)

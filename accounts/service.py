@@ -18,10 +18,11 @@ from accounts import plans
 from accounts.queries import identities, members, tokens, users
 from accounts.queries.tokens import Key, OneTimeLink
 from db import instance
-from models import NotFound, Refusal, Role, User
+from models import DAY, NotFound, Refusal, Role, User
 from runtime import cpu, dispatcher, events
 
 MAX_KEYS = 100
+INVITATION_SECONDS = 7 * DAY  # To the instance or to a workspace.
 LAST_USED_RESOLUTION = 60  # Seconds. A write for each call would slow the API down.
 
 # Sent with an account's id when it is deleted. What it holds is erased later, by upkeep.
@@ -229,6 +230,15 @@ def reset_password(user: User, hashed: str) -> User:
             identities.unlink(user.id)
         tokens.delete_keys(user.id)
         return _replace_password(user, hashed)
+
+
+def add_reset_link(issuer: User, user: User, seconds: float) -> str:
+    """Return the token of a new reset link, which replaces any earlier one."""
+    if user.disabled:
+        raise Refusal("account_disabled", "This account is disabled. Enable it first.", 409)
+    return tokens.add_link(
+        issuer.id, seconds, user_id=user.id, email=None, role=user.role, plan=user.plan
+    )
 
 
 def user_to_reset(token: str) -> User:

@@ -117,11 +117,7 @@ def unlink(user: User) -> User:
 
 def offer_recovery(user: User) -> str:
     """Return the token of a reset link, for the operator."""
-    if user.disabled:
-        raise Refusal("account_disabled", "This account is disabled. Enable it first.", 409)
-    return tokens.add_link(
-        user.id, RECOVERY_SECONDS, user_id=user.id, email=None, role=user.role, plan=user.plan
-    )
+    return service.add_reset_link(user, user, RECOVERY_SECONDS)
 
 
 def recover(token: str) -> User:

@@ -16,7 +16,7 @@ from shorturls.api import BY_DOMAIN, requested_domain
 from shorturls.schemas import DomainChangeSchema, DomainSchema
 from stats.schemas import PeriodArgs
 from web import addresses, days
-from web.schemas import ListArgs, Routes, Time, about, list_of
+from web.schemas import ListArgs, Routes, Time, about, list_of, listed
 
 admin_routes = Routes("admin", __name__, description="For admins only.")
 domain_routes = Routes(
@@ -145,7 +145,7 @@ def read_status() -> Any:
 def list_users(query: dict[str, Any]) -> Any:
     """List accounts"""
     found, total = service.list_users(auth.user(), query["window"], query["q"])
-    return {"items": found, "total": total}
+    return listed(found, total)
 
 
 @admin_routes.get("/storage")
@@ -158,7 +158,7 @@ def list_storage(query: dict[str, Any]) -> Any:
         {"id": it.id, "name": it.name, "role": it.role, "plan": it.plan, **asdict(meter)}
         for it, meter in found
     ]
-    return {"items": items, "total": total}
+    return listed(items, total)
 
 
 @admin_routes.get("/users/<int:user_id>")
@@ -234,7 +234,7 @@ def add_domain(body: dict[str, Any]) -> Any:
 def list_domains() -> Any:
     """List the short domains"""
     found = domains.everything(auth.user())
-    return {"items": found, "total": len(found)}
+    return listed(found)
 
 
 @domain_routes.patch("/domains/<host>")

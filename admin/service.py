@@ -13,6 +13,7 @@ from accounts.plans import Quota
 from accounts.queries import tokens, usage, users
 from accounts.queries.tokens import OneTimeLink
 from accounts.quotas import Meter
+from accounts.service import INVITATION_SECONDS
 from db import backups
 from entries.queries import search
 from models import DAY, NotFound, Refusal, Role, ShortUrl, User, Window
@@ -23,7 +24,6 @@ from shorturls.queries import short_urls
 from stats import rollups
 from stats.queries import clicks
 
-INVITATION_SECONDS = 7 * DAY
 RESET_SECONDS = DAY
 
 _copying = Semaphore()
@@ -110,11 +110,7 @@ def offer_reset(admin: User, user_id: int) -> str:
     user = get_user(admin, user_id)
     if user.is_workspace:
         raise _not_an_account()
-    if user.disabled:
-        raise Refusal("account_disabled", "This account is disabled. Enable it first.", 409)
-    return tokens.add_link(
-        admin.id, RESET_SECONDS, user_id=user.id, email=None, role=user.role, plan=user.plan
-    )
+    return account_service.add_reset_link(admin, user, RESET_SECONDS)
 
 
 def find_short_urls(

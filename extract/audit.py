@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import urls
+from extract.outline import HEADINGS
 from extract.text import text_of, tidy
 from models import Audit, Link, LinkKind
 from parsing import Document, Element
 
-HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 TITLE_LENGTH = 1000
 
 _DOCTYPE = re.compile(r"(?:\s++|<\?[^>]*+>|<!--.*?-->)*+<!doctype\s*+([^>]{0,300})>", re.I | re.S)

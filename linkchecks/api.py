@@ -11,7 +11,17 @@ from entries.schemas import EntrySchema
 from linkchecks import export, service
 from models import LinkKind, Verdict
 from web.downloads import attachment
-from web.schemas import Count, ListArgs, Routes, Time, WaitArgs, about, list_of, optional_text
+from web.schemas import (
+    Count,
+    ListArgs,
+    Routes,
+    Time,
+    WaitArgs,
+    about,
+    list_of,
+    listed,
+    optional_text,
+)
 
 blueprint = Routes("links", __name__, description="The links on an entry's page.")
 
@@ -80,7 +90,7 @@ def index(query: dict[str, Any], entry_id: int) -> Any:
     items, total = service.find(
         entry_service.get(auth.user(), entry_id), service.Filter(**query), window
     )
-    return {"items": items, "total": total}
+    return listed(items, total)
 
 
 @blueprint.get("/entries/<int:entry_id>/links.csv")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import urls
 from models import Place
 from web import spreadsheet
 
@@ -57,4 +58,4 @@ def _cell(value: object) -> object:
 def archive_url(link: Mapping[str, Any]) -> str | None:
     """The Wayback Machine's address for a dead link; it leads to the latest copy, if any."""
     dead = link["verdict"] == "broken" and link.get("code") != "url_invalid"
-    return f"https://web.archive.org/web/{link['url']}" if dead else None
+    return urls.archived(link["url"]) if dead else None

@@ -4,9 +4,9 @@ import re
 from urllib.parse import parse_qsl
 
 from extract.text import tidy
-from models import RECOVERED, NewAlert, RuleKind
+from models import RECOVERED, NewAlert
 from monitors.checks import MAX_LINKS, LinkResults
-from monitors.records import Memory
+from monitors.records import Memory, RuleKind
 
 _SCOPE = 2  # Raise it when links are checked for more: what that finds joins the baseline.
 _NAMED_LINKS = 5

@@ -19,22 +19,10 @@ from extract.preview import preview as find_preview
 from extract.text import tidy
 from linkchecks import queries as link_queries
 from linkchecks.runner import take_render
-from models import (
-    Card,
-    FetchError,
-    Link,
-    LinkKind,
-    Preview,
-    Refusal,
-    Render,
-    RuleKind,
-    Status,
-    User,
-    Verdict,
-)
+from models import Card, FetchError, Link, LinkKind, Preview, Refusal, Render, Status, User, Verdict
 from monitors import outage
 from monitors.reading import Content
-from monitors.records import Monitor, Rule
+from monitors.records import ImageState, Monitor, Rule, RuleKind
 from monitors.selectors import Selection
 from probe import addresses, client, page, rendering
 from probe.checker import Checker, Need, offload
@@ -51,16 +39,6 @@ MAX_LINKS = 5000
 # Limits on monitors' use of the browser and of link checks, to leave room for live work.
 _rendering = threading.Semaphore(1)
 _link_checks = threading.Semaphore(16)
-
-
-@dataclass(frozen=True, slots=True)
-class ImageState:
-    """A preview image as it is stored in a monitor's memory."""
-
-    url: str
-    works: bool | None  # None if that could not be told.
-    digest: str | None = None
-    thumbnail: str | None = field(default=None, repr=False)  # A data: address.
 
 
 @dataclass(frozen=True, slots=True)
@@ -251,16 +229,11 @@ def _check_image(url: str, page_url: str, known: ImageState | None) -> tuple[Ima
     from monitors import thumbnails  # Late, as these bring Pillow.
     from probe import images
 
+    headers = {"Referer": urls.resolve(page_url, "/") or page_url}
     try:
-        response = client.shared().get(
-            url,
-            timeout=settings.get().link_timeout,
-            limit=images.MAX_BYTES,
-            accept=client.IMAGE,
-            headers={"Referer": urls.resolve(page_url, "/") or page_url},
-            background=True,
+        response = client.shared().get_image(
+            url, limit=images.MAX_BYTES, headers=headers, background=True
         )
-        response.raise_for_status()
     except FetchError as error:
         return ImageState(url, False if error.http_status in (404, 410) else None), False
     digest = hashlib.sha256(response.body).hexdigest()

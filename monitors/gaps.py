@@ -6,9 +6,9 @@ What never could be tested raises no alert: its owner saw that on setting it up.
 
 from collections.abc import Mapping, Sequence
 
-from models import RECOVERED, NewAlert, RuleKind
+from models import RECOVERED, NewAlert
 from monitors.queries import alerts
-from monitors.records import Memory, Monitor
+from monitors.records import Memory, Monitor, RuleKind
 
 KEYS = ("gap", "tested")
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import urls
 from extract.text import tidy
-from models import RECOVERED, RuleKind, iso
-from monitors.records import Alert
+from models import RECOVERED, iso
+from monitors.records import Alert, RuleKind
 
 
 class Label(NamedTuple):

@@ -7,11 +7,7 @@ from cachetools import TTLCache
 
 import urls
 from accounts import quotas
-from models import (
-    Refusal,
-    Render,
-    User,
-)
+from models import Refusal, Render, User
 from monitors import checks, rules
 from monitors.reading import Content
 from monitors.records import Offer, Rule

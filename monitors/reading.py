@@ -5,9 +5,9 @@ from typing import Any
 
 from extract import bounded_json
 from extract.text import tidy
-from models import Refusal, RuleKind
+from models import Refusal
 from monitors import json_paths, offers, proposals, selectors
-from monitors.records import Offer, Rule
+from monitors.records import Offer, Rule, RuleKind
 from monitors.selectors import Selection
 from probe.loader import Page
 from probe.page import MAX_BYTES

@@ -1,12 +1,40 @@
 """Monitors, their rules, and alerts with their deliveries, as they are stored."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypedDict
 
-from models import Channel, Channels, MonitorState, Render, RuleKind
+from models import Channel, Channels, Render
 
 Memory = dict[str, Any]  # What a monitor's rules keep between runs, as JSON.
+
+
+class RuleKind(StrEnum):
+    DOWN = "down"
+    BROKEN_LINKS = "broken_links"
+    PREVIEW_CHANGED = "preview_changed"
+    SELECTOR = "selector"
+
+
+class MonitorState(StrEnum):
+    PENDING = "pending"
+    OK = "ok"
+    SUSPECT = "suspect"  # The page has failed, but not yet often enough to be down.
+    DOWN = "down"
+    FAILING = "failing"  # The page is up, and a rule other than `down` fails.
+    BLOCKED = "blocked"
+    UNKNOWN = "unknown"  # A rule could not be tested, or the fault may be on our side.
+    STOPPED = "stopped"  # By its plan, or as its entry is deleted. Never stored.
+
+
+@dataclass(frozen=True, slots=True)
+class ImageState:
+    """A preview image as it is stored in a monitor's memory."""
+
+    url: str
+    works: bool | None  # None if that could not be told.
+    digest: str | None = None
+    thumbnail: str | None = field(default=None, repr=False)  # A data: address.
 
 
 class RuleTest(StrEnum):
@@ -144,3 +172,47 @@ class Alert:
     @property
     def last_error(self) -> str | None:
         return next((delivery.error for delivery in self.deliveries if delivery.error), None)
+
+
+# The types that other code relies on in the stored JSON. An imported archive is checked by them.
+
+
+class MonitorMemory(TypedDict, total=False):
+    """What a monitor's memory holds besides a `RuleMemory` under each rule's key."""
+
+    unknown_since: float
+    tested: list[str]
+    gap: dict[str, Any]  # Empty, or a `GapMemory`.
+
+
+class GapMemory(TypedDict):
+    since: float
+    runs: int
+
+
+class RuleMemory(TypedDict, total=False):
+    note: str
+    failing: bool
+    failures: int
+    hard: int
+    since: float
+    broken: dict[str, str | None]
+    reported: list[str]
+    awaited: list[str]
+    image: ImageState | None
+    title: str | None
+    description: str | None
+    text: str | None
+
+
+class _ListedLink(TypedDict):
+    url: str
+
+
+class AlertDetails(TypedDict, total=False):
+    changes: list[dict[str, str | float | None]]
+    thumbnails: dict[str, str | None]
+    links: list[_ListedLink]
+    total: int
+    codes: list[str]
+    short_url_ids: list[int]

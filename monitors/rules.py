@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from extract.text import tidy
-from models import RECOVERED, Card, MonitorState, NewAlert, RuleKind, Verdict
+from models import RECOVERED, Card, NewAlert, Verdict
 from monitors import broken_links, prices
-from monitors.checks import CheckResult, ImageState
-from monitors.records import Memory, Rule, RuleTest
+from monitors.checks import CheckResult
+from monitors.records import ImageState, Memory, MonitorState, Rule, RuleKind, RuleTest
 from monitors.selectors import Selection
 from probe.judgement import Judgement
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import db
 from accounts import plans
 from accounts.queries import users
-from models import HOUR, MINUTE, MonitorState, NewAlert, RuleKind, User, Verdict
+from models import HOUR, MINUTE, NewAlert, User, Verdict
 from monitors import certificates, checks, delivery, gaps, outage, rules, watches
 from monitors.checks import CheckResult
 from monitors.outage import Cause
 from monitors.queries import history, monitors
-from monitors.records import Memory, Monitor, RuleTest
+from monitors.records import Memory, Monitor, MonitorState, RuleKind, RuleTest
 from runtime import events
 
 log = logging.getLogger(__name__)

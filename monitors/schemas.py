@@ -12,9 +12,9 @@ from marshmallow import Schema, ValidationError, fields, post_load
 
 import urls
 from extract.text import tidy
-from models import Channel, MonitorState, Refusal, RuleKind
+from models import Channel, Refusal
 from monitors import json_paths, messages, prices, selectors
-from monitors.records import Offer, Rule, RuleTest
+from monitors.records import MonitorState, Offer, Rule, RuleKind, RuleTest
 from web.schemas import BoundedList, Time, about, listed
 
 MAX_RULES = 12

@@ -13,23 +13,10 @@ from entries import service as entry_service
 from entries.queries import entries
 from entries.queries.snapshots import Priority
 from linkchecks import queries as link_queries
-from models import (
-    DAY,
-    HOUR,
-    MINUTE,
-    Entry,
-    MonitorState,
-    Refusal,
-    RuleKind,
-    ShortUrl,
-    Status,
-    User,
-    Window,
-    iso,
-)
+from models import DAY, HOUR, MINUTE, Entry, Refusal, ShortUrl, Status, User, Window, iso
 from monitors import alerts, rules, runs, watches
 from monitors.queries import deliveries, history, monitors
-from monitors.records import Monitor, Rule
+from monitors.records import Monitor, MonitorState, Rule, RuleKind
 from runtime import dispatcher, events
 from stats import rollups
 from web import spreadsheet
@@ -167,7 +154,7 @@ def check_target(user: User, short_url: ShortUrl) -> list[Monitor]:
 def end_fallback(user: User, short_url: ShortUrl) -> None:
     """Send visitors back to a target that we cannot check, and that its owner knows to work."""
     watch = watch_of(permissions.require(user, short_url, CHANGE, "short URL"))
-    if not (watch and short_url.diverted and short_url.fallback_url):
+    if not (watch and short_url.active_fallback):
         raise Refusal("no_fallback", "This short URL's visitors already go to its target.", 409)
     if watch.state is MonitorState.DOWN:
         message = "The target is still down. To send visitors there anyway, remove the fallback."

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from models import RECOVERED, Health, MonitorState, NewAlert, RuleKind, ShortUrl, ShortUrlState
+from models import RECOVERED, Health, NewAlert, ShortUrl, ShortUrlState
 from monitors import gaps
 from monitors.queries import monitors
-from monitors.records import Memory, Monitor
+from monitors.records import Memory, Monitor, MonitorState, RuleKind
 from probe.judgement import Judgement
 from runtime import events
 from shorturls.queries import rule_targets

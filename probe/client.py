@@ -23,7 +23,7 @@ from runtime import priority
 
 USER_AGENT = (
     "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko)"
-    " Chrome/150.0.0.0 Safari/537.36 Linkloupe/0.1"
+    " Chrome/150.0.0.0 Safari/537.36 Linkloupe/0.2"
 )
 HTML = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 IMAGE = "image/webp,image/png,image/jpeg,image/*;q=0.9,*/*;q=0.8"
@@ -106,6 +106,13 @@ class Client:
         response = fetch.follow(url)
         if priority.is_background():  # Responses arrive in waves, and each takes CPU to examine.
             priority.wait_for_idle()
+        return response
+
+    def get_image(self, url: str, *, limit: int, **options: Any) -> Response:
+        """A `get` of an image within the link timeout. An error status raises FetchError too."""
+        timeout = settings.get().link_timeout
+        response = self.get(url, timeout=timeout, limit=limit, accept=IMAGE, **options)
+        response.raise_for_status()
         return response
 
     def start(self, url: str, **options: Any) -> Future[Response]:

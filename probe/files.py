@@ -12,7 +12,7 @@ from werkzeug.http import parse_options_header
 import urls
 from extract.preview import quality
 from extract.text import tidy
-from models import Findings, Picture, Preview
+from models import Findings, Picture, Preview, counted
 from probe import images
 from probe.downloads import stated_size
 from probe.response import Response
@@ -64,7 +64,7 @@ def _pdf_card(response: Response, card: Preview) -> Preview:
     try:
         reader = pypdf.PdfReader(io.BytesIO(response.body))
         about, count = reader.metadata or pypdf.DocumentInformation(), _page_count(reader)
-        summary = f"PDF document, {count:,} page{'s' * (count != 1)}, {_size_text(response)}"
+        summary = f"PDF document, {counted(count, 'page')}, {_size_text(response)}"
         card = replace(
             card,
             title=_tidy(about.title) or card.title,

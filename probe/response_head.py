@@ -10,6 +10,7 @@ from http.client import BadStatusLine, HTTPMessage, RemoteDisconnected
 from typing import NamedTuple
 
 from probe.errors import MalformedResponse
+from probe.scope import TOKEN_CHARACTER
 
 MAX_BYTES = 256 * 1024  # As in Chromium.
 
@@ -17,7 +18,7 @@ _STATUS_LINE = re.compile(
     r".{0,4}?http(?:/(\d)\.(\d))?[^ ]*(?: +(\d{1,3})?(.*))?", re.IGNORECASE | re.ASCII
 )
 _LINE = re.compile(r"[^\r\n]+")  # A lone carriage return ends a line too.
-_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_TOKEN = re.compile(TOKEN_CHARACTER + "+", re.ASCII)
 _SINGLE_VALUED = ("location", "content-length")
 
 

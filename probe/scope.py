@@ -16,7 +16,8 @@ REASONS = {
     "external": "It leads to another site, and only internal links are checked.",
 }
 
-HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]{1,100}", re.ASCII)  # A token, by RFC 9110.
+TOKEN_CHARACTER = r"[\w!#$%&'*+.^`|~-]"  # Of a header's name, by RFC 9110.
+HEADER_NAME = re.compile(TOKEN_CHARACTER + "{1,100}", re.ASCII)  # One that we send.
 # A dot or a question mark alone is part of an address.
 _REGEX_CHARACTERS = frozenset("^$*+|()[]{}\\")
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from gevent.lock import Semaphore
 
-import settings
 import urls
 from entries.queries import images
 from models import FetchError, NotFound, Picture, Refusal
@@ -76,14 +75,10 @@ def _make_jpeg(stem: str) -> bytes:
 
 def _download(url: str) -> bytes:
     try:
-        response = client.shared().get(
-            url, timeout=settings.get().link_timeout, limit=MAX_BYTES + 1, accept=client.IMAGE
-        )
-        response.raise_for_status()
+        return client.shared().get_image(url, limit=MAX_BYTES + 1).body
     except FetchError as error:
         message = f"The card's image could not be fetched. {error.message}"
         raise Refusal("image_unreachable", message) from None
-    return response.body
 
 
 def _convert(data: bytes) -> Picture:

@@ -7,6 +7,7 @@ from wsgiref.types import WSGIEnvironment
 
 from models import BOT, PERSON, SCANNER, Click
 from shorturls import geoip, recorder, scanners, user_agents, utm, visitors
+from shorturls.generations import Generations
 from web import proxies
 
 REPEAT_SECONDS = 30
@@ -22,32 +23,20 @@ _PRIVATE_PARTS = re.compile(r"(?<=://)[^/?#]*@|[?#].*")
 
 
 class Repeats:
-    """Remembers recent visitors, to tell a first click from a repeat.
-
-    It keeps two generations of plain dicts: a `cachetools.TTLCache` takes 3 microseconds a click,
-    and 305 bytes a visitor against 112.
-    """
+    """Remembers recent visitors, to tell a first click from a repeat."""
 
     def __init__(self, max_size: int = MAX_REMEMBERED) -> None:
-        self._max_size = max_size
-        self._newer: dict[int, float] = {}
-        self._older: dict[int, float] = {}
+        self._last_seen: Generations[float] = Generations(max_size)
         self._resets: dict[int, int] = {}
 
     def is_first(self, short_url_id: int, address: str, at: float) -> bool:
         key = hash((short_url_id, address, self._resets.get(short_url_id)))
-        last = self._newer.get(key) or self._older.get(key)
-        if len(self._newer) >= self._max_size:
-            self.rotate()
-        self._newer[key] = at
+        last = self._last_seen.get(key)
+        self._last_seen.put(key, at)
         return not address or last is None or not 0 <= at - last < REPEAT_SECONDS
 
     def forget(self, short_url_id: int) -> None:
         self._resets[short_url_id] = self._resets.get(short_url_id, 0) + 1
-
-    def rotate(self) -> None:
-        """Forget what was not seen since the last call."""
-        self._older, self._newer = self._newer, {}
 
 
 class LiveRepeats(Repeats):
@@ -58,7 +47,7 @@ class LiveRepeats(Repeats):
     def is_first(self, short_url_id: int, address: str, at: float) -> bool:
         if at > self._rotates_at:
             self._rotates_at = at + REPEAT_SECONDS
-            self.rotate()
+            self._last_seen.rotate()
         return super().is_first(short_url_id, address, at)
 
 

@@ -144,7 +144,7 @@ def _canonical(short_url: ShortUrl, layers: cards.Layers, searching: bool) -> st
     """
     if short_url.one_time or short_url.restricted or (layers.edited and not searching):
         return None
-    return (short_url.diverted and short_url.fallback_url) or short_url.url
+    return short_url.active_fallback or short_url.url
 
 
 @cache

@@ -62,7 +62,7 @@ def outcomes(short_url: ShortUrl, visitor: Visitor) -> list[Outcome]:
     for index, reach in _matches(short_url.rules, visitor):
         found.append(Outcome(index + 1, short_url.rules[index].url, reach - taken))
         taken = reach
-    rest = (short_url.diverted and short_url.fallback_url) or short_url.url
+    rest = short_url.active_fallback or short_url.url
     return found if taken == 100 else [*found, Outcome(None, rest, 100 - taken)]
 
 

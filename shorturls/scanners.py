@@ -8,9 +8,10 @@ import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from models import DAY, Click
+from shorturls.generations import Generations
 from shorturls.networks import CLOUD, MAIL
 
 V = TypeVar("V")
@@ -38,21 +39,20 @@ _NEVER = float("-inf")
 _NO_LINKS: _Links = (0, _NEVER, 0, _NEVER, 0, _NEVER)
 
 
-class _Memory(Generic[V]):
-    """Keeps a value for some seconds at least, unless too many others are written meanwhile."""
+class _Memory(Generations[V]):
+    """Keeps a value for some seconds at least, unless too many others are written meanwhile.
+
+    It counts writes and not keys, since a value may grow with each write.
+    """
 
     def __init__(self, seconds: float) -> None:
+        super().__init__(MAX_WRITES)
         self._seconds, self._rotates_at, self._writes = seconds, 0.0, 0
-        self._newer: dict[int, V] = {}
-        self._older: dict[int, V] = {}
 
-    def get(self, key: int) -> V | None:
-        return self._newer.get(key) or self._older.get(key)
-
-    def put(self, key: int, value: V, at: float) -> None:
+    def write(self, key: int, value: V, at: float) -> None:
         self._writes += 1
-        if at > self._rotates_at or self._writes > MAX_WRITES:
-            self._older, self._newer = self._newer, {}
+        if at > self._rotates_at or self._writes > self._max_size:
+            self.rotate()
             self._rotates_at, self._writes = at + self._seconds, 0
         self._newer[key] = value
 
@@ -98,12 +98,12 @@ class Detector:
 
     def note_head(self, link: int, at: float, address: str, user_agent: str, network: str) -> None:
         self._last_head_at = at
-        self._heads.put(hash((address, link)), at, at)
-        self._heads.put(hash((address, user_agent)), at, at)
+        self._heads.write(hash((address, link)), at, at)
+        self._heads.write(hash((address, user_agent)), at, at)
         if network == MAIL:
-            self._heads.put(hash((MAIL, link)), at, at)
+            self._heads.write(hash((MAIL, link)), at, at)
             times = self._unanswered.get(link) or []
-            self._unanswered.put(link, [*times[-self.MAX_UNDECIDED :], at], at)
+            self._unanswered.write(link, [*times[-self.MAX_UNDECIDED :], at], at)
 
     def observe(
         self,
@@ -135,7 +135,7 @@ class Detector:
         # By browser, as different people in one office open different links at the same time.
         key = hash((address, user_agent))
         links = _with_link(self._browsers.get(key) or _NO_LINKS, link, at)
-        self._browsers.put(key, links, at)
+        self._browsers.write(key, links, at)
         return Suspect(at, [BURST]) if 0 <= at - links[5] < BURST_SECONDS else None
 
     def _follows_head(
@@ -165,7 +165,7 @@ class Detector:
     def _follow(self, suspect: Suspect, link: int, address: str) -> Suspect:
         at, key = suspect.at, hash(address)
         known = self._addresses.get(key) or _Address()
-        self._addresses.put(key, known, at)
+        self._addresses.write(key, known, at)
         known.links = _with_link(known.links, link, at)
         seconds = BURST_SECONDS if suspect.signals == [CLOUD] else SLOW_BURST_SECONDS
         if 0 <= at - known.links[5] < seconds:

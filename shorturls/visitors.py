@@ -15,29 +15,23 @@ from hashlib import blake2s
 import db
 from models import DAY
 from runtime import chunks
+from shorturls.generations import Generations
 from shorturls.queries import visitors as queries
 
 MAX_REMEMBERED = 200_000  # In each of two generations. A visitor who falls out counts again.
 ANONYMOUS = 1  # In place of a digest: a visitor's first click, with nothing to know them by.
 
 
-class _Seen:
+class _Seen(Generations[bool]):
     def __init__(self, digests: Iterable[int] = ()) -> None:
-        self._newer: set[int] = set()
-        self._older = set(digests)
+        super().__init__(MAX_REMEMBERED, dict.fromkeys(digests, True))
 
     def add(self, digest: int) -> bool:
         """Return whether it is new."""
         if digest in self._newer or digest in self._older:
             return False
-        if len(self._newer) >= MAX_REMEMBERED:
-            self._older, self._newer = self._newer, set()
-        self._newer.add(digest)
+        self.put(digest, True)
         return True
-
-    def discard(self, digest: int) -> None:
-        self._newer.discard(digest)
-        self._older.discard(digest)
 
 
 class Counter:

@@ -4,14 +4,13 @@ import time
 
 import db
 from accounts import quotas
-from models import MINUTE, Link, LinkKind, NewAlert, Verdict
+from models import MINUTE, Link, LinkKind, NewAlert, Verdict, counted
 from probe import client
 from probe.audit import recheck
 from runtime import alerting, events
 from sites import reports
 from sites.queries import problems, sites
 from sites.records import Audit, Problem, Site
-from web.templating import counted
 
 CONFIRM_AFTER = 5 * MINUTE
 _LISTED = 5

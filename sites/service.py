@@ -5,7 +5,6 @@ from itertools import islice
 from typing import Any
 
 import db
-import settings
 import urls
 from accounts import permissions, quotas
 from accounts.permissions import CHANGE, MANAGE, READ, Action
@@ -250,12 +249,8 @@ def card_picture(site: Site, audit: Audit, number: int) -> Picture | None:
         raise NotFound("picture")
     within = client.shared().within(scope_of(site.options(renders=0) | {"internal_only": False}))
     purpose = images.Purpose(1, _THUMBNAIL_SIDE, keeps_svg=False)
-    timeout = settings.get().link_timeout
     try:
-        response = within.get(
-            url, timeout=timeout, limit=images.MAX_BYTES, accept=client.IMAGE, secondary=True
-        )
-        response.raise_for_status()
+        response = within.get_image(url, limit=images.MAX_BYTES, secondary=True)
         return cpu.images.run(lambda: images.convert(url, response.body, purpose))[0]
     except (FetchError, images.UnusableImage):
         return None

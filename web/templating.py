@@ -11,7 +11,7 @@ from markupsafe import Markup
 from werkzeug.local import LocalProxy
 
 import urls
-from models import DAY, HOUR, MINUTE
+from models import DAY, HOUR, MINUTE, counted
 from web import addresses, charts, fragments
 
 YEAR = 365 * DAY
@@ -86,7 +86,3 @@ def day(stamp: str) -> str:
 
 def number(value: float | None) -> str:
     return "–" if value is None else f"{value:,}"
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

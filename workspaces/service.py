@@ -6,12 +6,12 @@ from accounts import service as account_service
 from accounts.permissions import MANAGE, READ, Action
 from accounts.queries import members, tokens, users
 from accounts.queries.members import Member
-from models import DAY, MemberRole, NotFound, Refusal, Role, User, fold_login
+from accounts.service import INVITATION_SECONDS
+from models import MemberRole, NotFound, Refusal, Role, User, fold_login
 from runtime import events
 from workspaces.queries import invitations
 from workspaces.queries.invitations import Invitation
 
-INVITATION_SECONDS = 7 * DAY
 MAX_MEMBERS = 500
 MAX_INVITATIONS = 100
 

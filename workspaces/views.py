@@ -10,12 +10,11 @@ from accounts import auth, permissions, plans, quotas, spaces
 from accounts.permissions import CHANGE, MANAGE
 from entries import bulk
 from entries.views.history import selected_ids
-from models import Refusal, ShortUrl, User
+from models import Refusal, ShortUrl, User, counted
 from shorturls import changes
 from shorturls import service as short_url_service
 from sites import service as site_service
 from web import addresses, forms, fragments, navigation, security
-from web.templating import counted
 from workspaces import moves, schemas, service
 
 blueprint = Blueprint("workspaces", __name__)

@@ -13,10 +13,9 @@ from accounts.plans import FEATURES, LIMITS
 from accounts.schemas import InvitationSchema, UserChangeSchema
 from admin import replication, service
 from entries import filters
-from models import Refusal
+from models import Refusal, counted
 from shorturls import recorder
 from web import addresses, forms, navigation
-from web.templating import counted
 
 blueprint = Blueprint("admin", __name__)
 

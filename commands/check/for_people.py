@@ -9,7 +9,8 @@ from pathlib import Path
 import click
 
 import urls
-from commands.check.report import Report, count
+from commands.check.report import Report
+from models import counted
 from probe.problems import Problem
 
 _PLACES_SHOWN, _PLACES_FOLDED = 3, 200
@@ -55,7 +56,7 @@ def _line(indent: int, text: str) -> str:
 
 
 def _entry(report: Report, problem: Problem) -> Iterator[str]:
-    yield _line(1, problem.url + (f"  ({count(problem.count, 'place')})" * (problem.count > 1)))
+    yield _line(1, problem.url + (f"  ({counted(problem.count, 'place')})" * (problem.count > 1)))
     yield _line(2, _explain(problem))
     for position, words in report.places(problem, _PLACES_SHOWN):
         yield _line(2, f"{position}  {words}")

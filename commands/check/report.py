@@ -10,7 +10,7 @@ import urls
 from commands.check.baseline import Baseline
 from commands.check.fixes import Fix
 from commands.check.run import Run
-from models import Place, Verdict
+from models import Place, Verdict, counted
 from probe import problems
 from probe.folder.source import STDIN_NAME
 from probe.problems import BROKEN, MOVED, UNJUDGED, Problem
@@ -93,7 +93,7 @@ class Report:
             for page, place in islice(problem.places(), most)
         ]
         more = problem.count - len(shown)
-        return [*shown, ("", f"and {count(more, 'more place')}")] if more else shown
+        return [*shown, ("", f"and {counted(more, 'more place')}")] if more else shown
 
     def summary(self) -> str:
         always = (Verdict.OK, Verdict.BROKEN)
@@ -101,12 +101,14 @@ class Report:
         parts = [f"{self.counts[it]:,} {it}" for it in order if self.counts[it] or it in always]
         pages, run = len(self.results.pages), self._run
         if not run.inputs.urls:
-            where = f"in {count(pages, 'file')}"
+            where = f"in {counted(pages, 'file')}"
         else:
-            where = f"on {count(pages, 'page') if run.options.depth or pages != 1 else self.url}"
+            where = f"on {counted(pages, 'page') if run.options.depth or pages != 1 else self.url}"
         gaps = [f"{self.unjudged:,} could not be judged"] if self.unjudged else []
-        gaps += [f"{count(len(self.results.unread), 'page')} unread"] if self.results.unread else []
-        line = f"{count(len(self.results.findings), 'link')} {where}"
+        gaps += (
+            [f"{counted(len(self.results.unread), 'page')} unread"] if self.results.unread else []
+        )
+        line = f"{counted(len(self.results.findings), 'link')} {where}"
         line += f" ({', '.join(gaps)})" * bool(gaps) + f": {', '.join(parts)}"
         if self.baseline:
             known = [self.is_known(it) for it in self.problems if it.kind == BROKEN]
@@ -138,10 +140,6 @@ class Report:
     def _looked_at(self, page: str) -> bool:
         deleted = page.startswith("/") and not os.path.exists(self.file(page))
         return deleted or page in self.results.pages
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _words(place: Place) -> str:

@@ -25,6 +25,7 @@ from web.schemas import (
     WaitArgs,
     about,
     list_of,
+    listed,
 )
 
 entries_routes = Routes("entries", __name__, description="A URL in your history.")
@@ -87,7 +88,7 @@ def refresh(body: dict[str, Any], query: dict[str, Any], entry_id: int) -> Any:
 def index(query: dict[str, Any]) -> Any:
     """List or search entries, newest first"""
     found, total = service.find(auth.user(), filters.from_values(query), query["window"])
-    return {"items": show_entries(found), "total": total}
+    return listed(show_entries(found), total)
 
 
 @history_routes.patch("/entries/<int:entry_id>")
@@ -124,7 +125,7 @@ def snapshots(query: dict[str, Any], entry_id: int) -> Any:
     """List what each fetch of an entry found, newest first"""
     entry = service.get(auth.user(), entry_id)
     found, total = service.snapshots_of(entry, query["window"])
-    return {"items": [show_snapshot(snapshot) for snapshot in found], "total": total}
+    return listed([show_snapshot(snapshot) for snapshot in found], total)
 
 
 class BulkSchema(Schema):

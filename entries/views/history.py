@@ -9,9 +9,8 @@ from accounts import auth, limits
 from accounts.permissions import CHANGE, Action
 from entries import bulk, changes, filters, schemas, service, tags
 from entries.bulk import Result
-from models import Entry, Refusal
+from models import Entry, Refusal, counted
 from web import forms, fragments, navigation
-from web.templating import counted
 
 blueprint = Blueprint("history", __name__)
 blueprint.record_once(

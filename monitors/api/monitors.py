@@ -7,9 +7,9 @@ from marshmallow import Schema, fields, validate
 
 from accounts import auth, limits
 from accounts.permissions import CHANGE
-from models import MonitorState, Refusal
+from models import Refusal
 from monitors import alerts, picker, service
-from monitors.records import Monitor, Offer
+from monitors.records import Monitor, MonitorState, Offer
 from monitors.schemas import (
     MAX_VALUE_LENGTH,
     MonitorChangeSchema,

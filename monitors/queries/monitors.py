@@ -7,8 +7,8 @@ from typing import Any
 
 import db
 from entries.queries.entries import ONE_TIME_SHORT_URL
-from models import DAY, HOUR, Channels, Health, MonitorState, Render, RuleKind, ShortUrl, Window
-from monitors.records import Monitor, Offer, Rule, RuleTest
+from models import DAY, HOUR, Channels, Health, Render, ShortUrl, Window
+from monitors.records import Monitor, MonitorState, Offer, Rule, RuleKind, RuleTest
 from shorturls.queries import rule_targets, short_urls
 from shorturls.queries.short_urls import LIVE
 from stats.queries import sums

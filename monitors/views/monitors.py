@@ -10,14 +10,13 @@ from flask.typing import ResponseReturnValue
 from accounts import auth, limits, plans, quotas
 from accounts.permissions import CHANGE
 from entries import service as entry_service
-from models import DAY, HOUR, MINUTE, Entry, MonitorState, Refusal, RuleKind, Window
+from models import DAY, HOUR, MINUTE, Entry, Refusal, Window, counted
 from monitors import alerts, prices, rules, runs, schemas, service
-from monitors.records import Monitor, RuleTest
+from monitors.records import Monitor, MonitorState, RuleKind, RuleTest
 from monitors.views import rule_rows
 from monitors.views.alerts import report_test, submitted_email
 from web import days, forms, navigation
 from web.downloads import attachment
-from web.templating import counted
 
 blueprint = Blueprint("monitors", __name__)
 

@@ -11,10 +11,10 @@ from flask import request
 
 import urls
 from accounts import auth, limits
-from models import Refusal, RuleKind
+from models import Refusal
 from monitors import picker, prices, schemas, service
 from monitors.offers import IN_STOCK
-from monitors.records import Offer, Rule, RuleTest
+from monitors.records import Offer, Rule, RuleKind, RuleTest
 from monitors.selectors import Selection
 from web import forms
 

@@ -9,12 +9,11 @@ from flask.typing import ResponseReturnValue
 from accounts import auth, limits
 from entries import filters
 from entries import service as entry_service
-from models import Entry, Refusal, ShortUrlState
+from models import Entry, Refusal, ShortUrlState, counted
 from shorturls import domains, schemas, service, sharing, utm
 from shorturls.service import Filter
 from shorturls.views import campaign_fields, domain_choice
 from web import forms, fragments, navigation
-from web.templating import counted
 
 PAGE_SIZE = 25
 

@@ -7,6 +7,7 @@ import requests
 
 from accounts import service as account_service
 from accounts.queries import users
+from accounts.service import INVITATION_SECONDS
 from admin import service as admin_service
 from models import Role
 from tests.support.people import is_signed_in, refusal, shown_once, sign_in, signed_in, visitor
@@ -107,7 +108,7 @@ def test_an_invitation_ends_when_it_expires_or_is_withdrawn(app, owner, monkeypa
     withdrawn = admin_service.invite(owner)
     admin_service.withdraw_invitation(owner, admin_service.invitations(owner)[0].id)
     assert visitor(app).get(f"/app/invitation/{withdrawn}").status_code == 404
-    old, later = admin_service.invite(owner), time.time() + admin_service.INVITATION_SECONDS + 1
+    old, later = admin_service.invite(owner), time.time() + INVITATION_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: later)
     assert visitor(app).get(f"/app/invitation/{old}").status_code == 404
 

@@ -5,6 +5,7 @@ import ssl
 import subprocess
 import sys
 import threading
+import tomllib
 import tracemalloc
 
 import pytest
@@ -25,6 +26,11 @@ def error_of(url, **options):
     with pytest.raises(FetchError) as caught:
         get(url, **options)
     return caught.value
+
+
+def test_the_user_agent_names_this_release():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert client.USER_AGENT.endswith(f" Linkloupe/{version.rpartition('.')[0]}")
 
 
 def test_redirects_are_followed_as_a_browser_does(site):

@@ -15,10 +15,10 @@ import pytest
 import time_machine
 
 from app import create_app
-from models import Card, RuleKind, Verdict
-from monitors import checks, rules
+from models import Card, Verdict
+from monitors import checks, records, rules
 from monitors.queries import monitors
-from monitors.records import Rule
+from monitors.records import Rule, RuleKind
 from probe.verdicts import Judgement
 from tests.support.server import PASSWORD, Api, Server, eventually
 from tests.upgrade.recording import DATABASE, FOLDER, SETTINGS, send
@@ -207,7 +207,7 @@ def test_a_preview_remembered_by_a_monitor_raises_no_alert_while_it_is_the_same(
         result = checks.CheckResult(
             Judgement(Verdict.OK, "ok", "It works."),
             card=Card(known["title"], known["description"]),
-            image=checks.ImageState(**known["image"]),
+            image=records.ImageState(**known["image"]),
         )
         assert rules.apply([rule], monitor.memory, result, 0) == ({rule.key: known}, [])
 

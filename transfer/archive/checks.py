@@ -27,19 +27,24 @@ from models import (
     Health,
     ImageCopy,
     LinkKind,
-    MonitorState,
     Place,
     Preview,
     Quality,
     Refusal,
     Render,
-    RuleKind,
     Status,
     Verdict,
 )
 from monitors import alerts
 from monitors import service as monitor_service
-from monitors.checks import ImageState
+from monitors.records import (
+    AlertDetails,
+    GapMemory,
+    MonitorMemory,
+    MonitorState,
+    RuleKind,
+    RuleMemory,
+)
 from monitors.schemas import ChannelsSchema, MonitorChangeSchema
 from probe import rendering
 from shorturls import codes, domains, passwords, qr_codes, targets
@@ -67,45 +72,6 @@ class _Found(TypedDict):
     screenshot: NotRequired[ImageCopy | None]
     content_type: NotRequired[str | None]
     notices: NotRequired[list[str]]
-
-
-class _Link(TypedDict):
-    url: str
-
-
-class _Details(TypedDict, total=False):
-    changes: list[dict[str, str | float | None]]
-    thumbnails: dict[str, str | None]
-    links: list[_Link]
-    total: int
-    codes: list[str]
-    short_url_ids: list[int]
-
-
-class _RuleMemory(TypedDict, total=False):
-    note: str
-    failing: bool
-    failures: int
-    hard: int
-    since: float
-    broken: dict[str, str | None]
-    reported: list[str]
-    awaited: list[str]
-    image: ImageState | None
-    title: str | None
-    description: str | None
-    text: str | None
-
-
-class _Gap(TypedDict):
-    since: float
-    runs: int
-
-
-class _Memory(TypedDict, total=False):
-    unknown_since: float
-    tested: list[str]
-    gap: dict[str, Any]
 
 
 def image(row: Row, state: State) -> None:
@@ -269,15 +235,15 @@ def monitor(row: Row, state: State) -> None:
 
 
 def _memory(text: str) -> None:
-    memory = parse("memory", text, _Memory)
+    memory = parse("memory", text, MonitorMemory)
     for key, known in memory.items():
         if key in list(RuleKind) or " " in key:  # A rule's key.
-            require("memory", known, _RuleMemory)
+            require("memory", known, RuleMemory)
             if not 0 <= known.get("since", 0) <= MAX_TIME:
                 raise invalid("since", "a time")
             _listed_links(known.get("broken", ()))
     if gap := memory.get("gap"):
-        require("memory", gap, _Gap)
+        require("memory", gap, GapMemory)
 
 
 def monitor_run(row: Row, _: State) -> None:
@@ -374,7 +340,7 @@ def alert_subject(row: Row, state: State) -> None:
 def alert(row: Row, _: State) -> None:
     if not re.fullmatch("[a-z_]{1,50}", row["kind"]):
         raise invalid("kind", "a kind of alert")
-    details = parse("details", row["details"], _Details)
+    details = parse("details", row["details"], AlertDetails)
     if "links" in details:
         require("total", details.get("total"), int)
         _listed_links(each["url"] for each in details["links"])
