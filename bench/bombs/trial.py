@@ -48,7 +48,9 @@ class Trial:
             ended = "hung up"
         times.append(time.monotonic() - started)
         ended = ended if isinstance(ended, str) else describe(ended)
-        fault = times[-1] > most or bool(re.search(r"unfinished|hung up|internal|\b500\b", ended))
+        fault = times[-1] > most or bool(
+            re.search(r"unfinished|hung up|internal(?!-)|\b500\b", ended)
+        )
         self.faults += fault
         figures = f"{times[-1]:6.2f} s, server's CPU {harness.cpu_seconds(pid) - cpu:5.2f} s"
         print(f"{'NO' * fault:2} {figures}  {self.name}, {what}: {ended}", flush=True)
