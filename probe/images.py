@@ -251,6 +251,19 @@ def _measure_svg(data: bytes) -> Original | None:
     return Original(SVG, round(float(width)) or 1, round(float(height)) or 1)
 
 
+def as_stored(data: bytes) -> Picture | None:
+    """The bytes as they are, if `convert` could have made them. Each encoding loses detail."""
+    original = verify_stored(data) if len(data) <= MAX_BYTES else None
+    if original is None or original.media_type == SVG:
+        return None
+    image = _open(data)[0]
+    if image.info.keys() & {"exif", "xmp", "comment", "photoshop"} or image.mode == "CMYK":
+        return None
+    if getattr(image, "is_animated", False) or min(image.size) < PREVIEW.shortest_side:
+        return None
+    return Picture("", *image.size, data, original.media_type)
+
+
 def verify_stored(data: bytes) -> Original | None:
     """Describe an image such as we store. Encoding it again would change its card."""
     original = measure(data)
@@ -259,7 +272,10 @@ def verify_stored(data: bytes) -> Original | None:
     if not original or max(original.width, original.height) > PREVIEW.longest_side:
         return None
     try:
-        Image.open(_BoundedFile(data), formats=_STORED_FORMATS).load()
-    except OSError:
+        image = Image.open(_BoundedFile(data), formats=_STORED_FORMATS)
+        if image.info.get("progressive"):  # We make none, and its scans may be countless.
+            return None
+        image.load()
+    except Exception:  # As in `convert`.
         return None
     return original

@@ -30,7 +30,7 @@ from models import (
     Status,
     User,
 )
-from runtime import events
+from runtime import cpu, events
 from shorturls import card_images
 from shorturls.queries import cards, short_urls
 
@@ -125,6 +125,15 @@ def prepare(**changes: Any) -> Edit:
     image = changes.get("image")
     picture = None if image is None or image == "" else card_images.load(image)
     return Edit(texts, "image" in changes, picture)
+
+
+def prepare_imported(**changes: Any) -> Edit:
+    """Like `prepare`, but the image of an export keeps its bytes."""
+    from probe.images import as_stored  # Late, as it brings Pillow.
+
+    if changes.get("image") and (picture := cpu.images.run(as_stored, changes["image"])):
+        return replace(prepare(**changes | {"image": None}), picture=picture)
+    return prepare(**changes)
 
 
 def apply(user: User, short_url_id: int, edit: Edit) -> None:

@@ -40,6 +40,8 @@ class Planner:
         self._added_tags: Counter[int] = Counter()
         self._notices = RowNotices()
         self._domains = DomainPlacer(user, report, origin)
+        self._pictures: set[int] = set()
+        self.bytes = 0  # What the planned rows will add to the owner's storage, at most.
 
     def finish(self) -> None:
         """Add the notices about rows to the report."""
@@ -73,6 +75,7 @@ class Planner:
                 self._count(item, new=entry_id is None, gains=gains)
                 if entry_id is None or gains or item.short_urls:
                     planned.append(Planned(row, item, self._cards(row, item)))
+                    self._measure(planned[-1], new=entry_id is None)
                 for notice, example in item.notices.items():
                     self._notices.add(row, notice, example)
         self._report.failed += len(read) - accepted
@@ -152,10 +155,23 @@ class Planner:
         for short_url in item.short_urls:
             try:
                 if card := item.cards.get(short_url.label):
-                    edits[short_url.label] = cards.prepare(**CardSchema().load(card))
+                    edits[short_url.label] = cards.prepare_imported(**CardSchema().load(card))
             except Refusal as refusal:
                 self._report.add_error(row, refusal)
         return edits
+
+    def _measure(self, planned: Planned, *, new: bool) -> None:
+        """Add a row's bytes, as `232_storage_quota.sql` will count them."""
+        entry = planned.item.entry
+        self.bytes += 4 * len(f"{entry.own_title or ''}{entry.own_description or ''}")
+        self.bytes += new * (600 + 4 * len(entry.url))
+        for it in planned.item.short_urls:
+            rules = short_urls.rules_json(it.rules)
+            self.bytes += 300 + len(it.url) + len(rules) + len(it.qr_logo or "")
+        for edit in planned.cards.values():
+            if edit.picture and hash(edit.picture.data) not in self._pictures:
+                self._pictures.add(hash(edit.picture.data))
+                self.bytes += len(edit.picture.data)
 
     def _count(self, item: Item, *, new: bool, gains: bool) -> None:
         report = self._report

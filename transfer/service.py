@@ -43,8 +43,6 @@ class Progress(NamedTuple):
     total: int | None  # Unknown while the file is being read.
 
 
-_ROW_BYTES = 800  # About what a new entry or short URL adds to its owner's storage.
-
 progress: dict[int, Progress] = {}  # Of each owner's running import.
 
 
@@ -68,7 +66,7 @@ def import_file(
         if report.short_urls:
             quotas.require(user, "shorten")
             quotas.reserve(user, "short_urls", report.short_urls)
-        quotas.reserve(user, "storage", (report.entries + report.short_urls) * _ROW_BYTES)
+        quotas.reserve(user, "storage", planner.bytes)
         if not dry_run:
             started = time.time()
             for chunk in _with_progress(user, planned, "Saving"):

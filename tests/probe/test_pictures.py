@@ -171,3 +171,18 @@ def test_the_same_bytes_are_converted_once_for_each_owner(site, monkeypatch):
             fetching = downloads.Downloads(client.shared(), site.url(), [site.url(path)], [])
             assert [it.source for it in fetching.pictures()[0]] == [site.url(path)]
     assert converted_for == [site.url("/a"), site.url("/b")]
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG"])
+def test_a_picture_that_we_stored_is_taken_back_as_it_is(format):
+    data = encoded(Image.effect_noise((1500, 50), 60).convert("RGB"), format)
+    made = images.convert("", data, images.PREVIEW)[0]
+    assert images.as_stored(made.data) == made
+    assert images.as_stored(data) is None
+
+
+@pytest.mark.parametrize(
+    "options", [{"exif": b"Exif\0\0private"}, {"comment": b"private"}, {"progressive": True}]
+)
+def test_a_picture_that_we_would_not_have_made_is_not_taken_as_it_is(options):
+    assert images.as_stored(encoded(Image.new("RGB", (50, 50)), "JPEG", **options)) is None
