@@ -11,7 +11,7 @@ from huey import Huey, crontab
 import settings
 from admin.queries import retention
 from db import folder
-from entries import fetch_job
+from entries import fetching
 from entries.queries import search, snapshots
 from entries.queries.snapshots import Priority
 from linkchecks import queries as link_checks
@@ -44,9 +44,9 @@ SHARED_HOST = hosts.CAP - 2
 WHOLE_HOST = hosts.CAP * 2
 
 JOBS = (
-    Job("fetch", LIVE, fetch_job.run, partial(snapshots.due, Priority.LIVE), WHOLE_HOST),
-    Job("fetch_card", LIVE, fetch_job.run, partial(snapshots.due, Priority.CARD), SHARED_HOST),
-    Job("fetch_batch", BATCH, fetch_job.run, partial(snapshots.due, Priority.BATCH), SHARED_HOST),
+    Job("fetch", LIVE, fetching.run, partial(snapshots.due, Priority.LIVE), WHOLE_HOST),
+    Job("fetch_card", LIVE, fetching.run, partial(snapshots.due, Priority.CARD), SHARED_HOST),
+    Job("fetch_batch", BATCH, fetching.run, partial(snapshots.due, Priority.BATCH), SHARED_HOST),
     Job("import_file", BATCH, uploads.run, uploads.due),
     Job("fetch_dbip", BATCH, dbip.run, dbip.due),
     Job("audit_site", BATCH, audits.run, sites.due_audits),

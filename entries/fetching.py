@@ -11,7 +11,8 @@ import urls
 from accounts import quotas
 from entries import signals
 from entries.queries import entries, snapshots
-from models import FetchError, FetchOptions, Findings, Render, Snapshot, Status
+from entries.queries.snapshots import Priority
+from models import FetchError, FetchOptions, Findings, Refusal, Render, Snapshot, Status
 from runtime import dispatcher, events, priority
 from workers import dispatch
 
@@ -46,6 +47,7 @@ def run(snapshot_id: int) -> None:
 def _examine(snapshot: Snapshot) -> None:
     if snapshot.attempts > MAX_STARTS:
         raise FetchError("interrupted", "The fetch was cut off too often. Try a refresh.")
+    _require_storage(snapshot.id)
     options = snapshot.options
     if not quotas.may_render_snapshot(snapshot.id):
         options = FetchOptions(Render.NEVER, options.language)
@@ -59,6 +61,15 @@ def _examine(snapshot: Snapshot) -> None:
     with db.transaction():
         snapshots.finish(snapshot.id, findings)
         entries.follow_snapshot(snapshot.id)
+
+
+def _require_storage(snapshot_id: int) -> None:
+    """A queue can hold far more than its owner has room for. A live fetch has only just asked."""
+    if snapshots.priority_of(snapshot_id) != Priority.LIVE:
+        try:
+            quotas.require_storage(entries.owners_awaiting(snapshot_id))
+        except Refusal as refusal:
+            raise FetchError(refusal.code, refusal.message) from None
 
 
 def _set_status(snapshot_id: int, status: Status) -> None:
@@ -99,19 +110,19 @@ def _announce(snapshot_id: int) -> None:
     """Publish a snapshot's status to everyone who awaits it."""
     topic = f"snapshot:{snapshot_id}"
     events.publish(topic, topic)
-    snapshot = snapshots.get(snapshot_id)
-    if snapshot is None:
+    status = snapshots.status_of(snapshot_id)
+    if status is None:
         return
-    ended = not snapshot.status.running
-    toast = _toast(snapshot) if ended and not snapshots.in_batch(snapshot_id) else {}
-    if ended:
+    toast = {}
+    if not status.running and (snapshot := snapshots.get(snapshot_id)):
+        toast = {} if snapshots.priority_of(snapshot_id) == Priority.BATCH else _toast(snapshot)
         outcome = snapshot.failure.code if snapshot.failure else "ready"
         outcomes[outcome] += 1
         # Only the host: the rest of an address may be a secret.
         log.info("Snapshot %d of %s: %s", snapshot_id, urls.host(snapshot.url), outcome)
     for entry_id, user_id in entries.follow_snapshot(snapshot_id):
-        events.publish(user_id, f"entry:{entry_id}", status=snapshot.status, **toast)
-        if ended:
+        events.publish(user_id, f"entry:{entry_id}", status=status, **toast)
+        if not status.running:
             signals.fetched.send(entry_id)
 
 

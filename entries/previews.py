@@ -44,7 +44,15 @@ def of_url(
     if is_answered(snapshot, images):
         return snapshot
     snapshot_id, topic = snapshot.id, f"snapshot:{snapshot.id}"
-    events.wait(topic, [topic], lambda: is_answered(_get(snapshot_id), images), seconds)
+
+    def answered() -> bool:
+        """Asked at each step of the fetch, so the snapshot is read only if its text may do."""
+        status = snapshots.status_of(snapshot_id)
+        if status is None or not status.running:
+            return True
+        return not images and is_answered(_get(snapshot_id), images)
+
+    events.wait(topic, [topic], answered, seconds)
     return _get(snapshot_id)
 
 

@@ -125,7 +125,8 @@ class FairQueue:
         self.free += 1
         if not share.running and not share.waiting:
             del self._shares[job, owner]
-        wake()
+        if any(self._ids.values()):  # A wake reads every job's due rows.
+            wake()
 
 
 class Dispatcher:

@@ -60,7 +60,8 @@ class Priority(IntEnum):
 
 
 def get(snapshot_id: int) -> Snapshot | None:
-    return by_ids([snapshot_id]).get(snapshot_id)
+    row = db.row(f"{_SELECT} WHERE id = ?", [snapshot_id])
+    return None if row is None else _snapshot(row)
 
 
 def latest_of(entry_id: int) -> Snapshot | None:
@@ -149,9 +150,14 @@ def count_unfinished(now: float) -> db.Row:
     )[0]
 
 
-def in_batch(snapshot_id: int) -> bool:
+def priority_of(snapshot_id: int) -> Priority | None:
     found = db.value("SELECT priority FROM snapshots WHERE id = ?", [snapshot_id])
-    return bool(found == Priority.BATCH)
+    return None if found is None else Priority(found)
+
+
+def status_of(snapshot_id: int) -> Status | None:
+    found = db.value("SELECT status FROM snapshots WHERE id = ?", [snapshot_id])
+    return None if found is None else Status(found)
 
 
 def claim(snapshot_id: int, now: float) -> Snapshot | None:

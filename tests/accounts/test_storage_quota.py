@@ -1,12 +1,15 @@
 """The storage quota: what counts, what is refused, what goes on, and who sees it."""
 
 import base64
+import io
+import json
 import random
 import time
 from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 
 import db
 from accounts import quotas
@@ -17,6 +20,7 @@ from commands.accounts import user_group
 from db import schema
 from entries import bulk
 from entries import service as entry_service
+from entries.queries.snapshots import Priority
 from models import DAY, Refusal, Window
 from shorturls import service as short_url_service
 from tests.support.archives import export
@@ -49,6 +53,13 @@ def used(user):
 
 def limit(user, megabytes):
     return account_service.set_rights(user, overrides={"storage_mb": megabytes})
+
+
+def noise(seed):
+    """A JPEG of about 450 KB, in Base64."""
+    file, pixels = io.BytesIO(), random.Random(seed).randbytes(1200 * 630 * 3)
+    Image.frombytes("RGB", (1200, 630), pixels).save(file, "JPEG")
+    return base64.b64encode(file.getvalue()).decode()
 
 
 def assert_refused(answer):
@@ -107,6 +118,30 @@ def test_an_archive_that_does_not_fit_is_refused_whole(owner, stranger, page, me
     limit(stranger, 2)
     assert member("POST", "import", data=export(web)).status_code == 200
     assert used(stranger) == used(owner)
+
+
+@pytest.mark.parametrize("large", ["notes", "cards"])
+def test_a_file_that_does_not_fit_is_refused_before_anything_is_saved(stranger, member, large):
+    rows = [{"url": f"https://example.com/{n}", "description": "n" * 1000} for n in range(300)]
+    if large == "cards":
+        rows = [
+            {"url": f"https://example.com/{n}", "code": f"code{n}", "card": {"image": noise(n)}}
+            for n in range(3)
+        ]
+    limit(stranger, 1)
+    assert_refused(member("POST", "import", data=json.dumps(rows)))
+    assert used(stranger) == 0
+    limit(stranger, 2)
+    assert member("POST", "import", data=json.dumps(rows)).json["imported"] == len(rows)
+    assert 1_000_000 < used(stranger) < 2_000_000
+
+
+def test_cards_that_wait_are_not_fetched_once_the_storage_is_full(stranger, page, run_jobs):
+    entry = entry_service.submit(stranger, page.url, priority=Priority.CARD)
+    limit(stranger, 0)
+    run_jobs()
+    assert entry_service.get(stranger, entry.id).failure.code == "quota_exceeded"
+    assert not page.site.requests
 
 
 def test_a_batch_stops_at_the_quota_and_purging_frees_it_at_once(stranger, page, run_jobs):
