@@ -70,6 +70,7 @@ def apply_retention() -> None:
     now, config = time.time(), settings.get()
     retention.expire_guests(now)
     retention.drop_snapshots(now, config.keep_snapshots)
+    retention.limit_previews(now)
     retention.drop_unused_images()
     uploads.drop_old(now)
     audits.drop_old_details(now)

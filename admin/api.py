@@ -41,6 +41,9 @@ class OwnerStorageSchema(MeterSchema):
     name = fields.String(required=True)
     role = fields.Enum(Role, by_value=True, required=True)
     plan = fields.String(required=True)
+    previews = fields.Integer(
+        required=True, metadata=about("Bytes of cached previews besides `used`, measured hourly.")
+    )
 
 
 class HandOverSchema(Schema):
@@ -155,8 +158,9 @@ def list_storage(query: dict[str, Any]) -> Any:
     """List what each account and workspace stores, largest first"""
     found, total = service.list_storage(auth.user(), query["window"])
     items = [
-        {"id": it.id, "name": it.name, "role": it.role, "plan": it.plan, **asdict(meter)}
-        for it, meter in found
+        {"id": it.id, "name": it.name, "role": it.role, "plan": it.plan, "previews": previews}
+        | asdict(meter)
+        for it, meter, previews in found
     ]
     return listed(items, total)
 

@@ -49,11 +49,12 @@ def stored_counts(admin: User, accounts: list[User]) -> dict[tuple[int, Quota], 
     return usage.stored(account.id for account in accounts)
 
 
-def list_storage(admin: User, window: Window) -> tuple[list[tuple[User, Meter]], int]:
-    """What each account, workspace and guest stores, largest first."""
+def list_storage(admin: User, window: Window) -> tuple[list[tuple[User, Meter, int]], int]:
+    """What each account, workspace and guest stores, and has in cached previews, largest first."""
     require_admin(admin)
     found, total = users.by_storage(window)
-    return [(owner, Meter(used, plans.for_user(owner).storage)) for owner, used in found], total
+    rows = [(it, Meter(used, plans.for_user(it).storage), cached) for it, used, cached in found]
+    return rows, total
 
 
 def total_storage(admin: User) -> int:

@@ -96,11 +96,12 @@ def list_users() -> None:
 def storage() -> None:
     """Print what each account and workspace stores, largest first.
 
-    The columns are name, role, plan, bytes used and bytes allowed, with tabs between.
+    The columns are name, role, plan, and the bytes used, allowed and in cached previews, with tabs
+    between.
     """
-    for owner, used in users.by_storage(Window(limit=sys.maxsize))[0]:
+    for owner, used, previews in users.by_storage(Window(limit=sys.maxsize))[0]:
         limit = plans.for_user(owner).storage
-        figures = str(used), "unlimited" if limit is None else str(limit)
+        figures = str(used), "unlimited" if limit is None else str(limit), str(previews)
         click.echo("\t".join((owner.name, owner.role, owner.plan, *figures)))
 
 

@@ -131,14 +131,18 @@ def page(window: Window, text: str = "") -> tuple[list[User], int]:
     return [_user(row) for row in found], db.value(f"SELECT count(*) {source}", values)
 
 
-def by_storage(window: Window) -> tuple[list[tuple[User, int]], int]:
-    """Accounts, workspaces and guests with the bytes that each uses, largest first."""
+def by_storage(window: Window) -> tuple[list[tuple[User, int, int]], int]:
+    """Every owner with the bytes of their storage and of their cached previews, largest first."""
     source = "FROM users JOIN usage ON user_id = id AND quota = 'storage' WHERE NOT erasing"
     found = db.rows(
-        f"SELECT users.*, used {source} ORDER BY used DESC, id LIMIT ? OFFSET ?",
+        f"""SELECT users.*, used,
+                (SELECT ifnull(max(used), 0) FROM usage
+                 WHERE user_id = id AND quota = 'previews') AS previews
+            {source} ORDER BY used + previews DESC, id LIMIT ? OFFSET ?""",
         [window.limit, window.offset],
     )
-    return [(_user(row), row["used"]) for row in found], db.value(f"SELECT count(*) {source}")
+    owners = [(_user(row), row["used"], row["previews"]) for row in found]
+    return owners, db.value(f"SELECT count(*) {source}")
 
 
 def active_admins() -> list[int]:

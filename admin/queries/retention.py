@@ -1,7 +1,9 @@
 """Deleting old data, in short steps: erased accounts, idle guests, snapshots and images."""
 
 import db
-from accounts.queries.users import begin_erasure
+from accounts import plans
+from accounts.queries import users
+from admin.queries import previews
 from entries.queries import entries, images, snapshots
 from models import DAY
 from stats.queries import clicks, moves
@@ -36,7 +38,7 @@ def expire_guests(now: float) -> None:
     )
     with db.transaction():
         for user_id in idle_guests:
-            begin_erasure(user_id)
+            users.begin_erasure(user_id)
 
 
 def _erase_entries(user_id: int) -> bool:
@@ -71,6 +73,22 @@ def drop_snapshots(now: float, days: int) -> None:
         snapshots.free([snapshot_id])
 
     db.in_short_transactions(drop, db.slow(db.column, due, ages))
+
+
+def limit_previews(now: float) -> None:
+    """Measure each owner's cached previews, and drop the oldest that are past their storage limit.
+
+    They have the limit to themselves: a cache must never fill an account, nor refuse a preview.
+    """
+    used = {}
+    for owner in filter(None, map(users.get, db.slow(previews.requesters))):
+        limit, sizes = plans.for_user(owner).storage, db.slow(previews.sizes, owner.id)
+        if excess := [last for last, total in sizes if limit is not None and total > limit]:
+            old = db.slow(previews.up_to, owner.id, excess[0], now - snapshots.FRESH_SECONDS)
+            db.in_short_transactions(lambda snapshot_id: snapshots.free([snapshot_id]), old)
+            sizes = db.slow(previews.sizes, owner.id)
+        used[owner.id] = sizes[-1][1] if sizes else 0
+    previews.set_usage(used)
 
 
 def drop_unused_images() -> None:

@@ -12,22 +12,24 @@ from click.testing import CliRunner
 from PIL import Image
 
 import db
+import jobs
 from accounts import quotas
 from accounts import service as account_service
 from admin import service as admin_service
 from admin.queries import retention
 from commands.accounts import user_group
 from db import schema
-from entries import bulk
+from entries import bulk, previews
 from entries import service as entry_service
+from entries.queries import snapshots
 from entries.queries.snapshots import Priority
-from models import DAY, Refusal, Window
+from models import DAY, FetchOptions, Refusal, Render, Window
 from shorturls import service as short_url_service
 from tests.support.archives import export
 from tests.support.clicks import BROWSER
 from tests.support.monitoring import Clock
 from tests.support.server import PASSWORD
-from tests.support.site import html, picture
+from tests.support.site import Reply, html, picture
 from tests.support.storage import Page, assert_counted, used_bytes
 from tests.support.teams import make_team
 from tests.upgrade.test_upgrade import unpack
@@ -157,6 +159,32 @@ def test_a_batch_stops_at_the_quota_and_purging_frees_it_at_once(stranger, page,
     assert page.fetch(user).snapshot
 
 
+def test_previews_are_never_refused_and_the_oldest_go_at_the_limit(stranger, page, run_jobs, web):
+    def preview(n):
+        found = previews.of_url(
+            stranger, f"{page.url}?{n}", FetchOptions(Render.NEVER), 0, refresh=True
+        )
+        run_jobs()
+        return found.id
+
+    def kept():
+        return db.column("SELECT id FROM snapshots ORDER BY id")
+
+    page.links = [f"/{n}/{'x' * 1000}" for n in range(350)]
+    held = page.fetch(limit(stranger, 1)).snapshot.id
+    ids = [preview(n) for n in (0, 1, 2, 3, 0)]  # The last needs the first as its base.
+    retention.limit_previews(time.time())
+    assert kept() == [held, *ids]  # They are still fresh.
+    retention.limit_previews(time.time() + 3600)
+    assert kept() == [held, ids[0], *ids[3:]]
+    shown = web.get("/api/v1/storage").json["items"][0]
+    assert shown["used"] < 500_000 < shown["previews"] < 1_000_000
+    assert "kB of cached previews" in web.get("/app/admin/storage").text
+    retention.drop_snapshots(time.time() + 8 * DAY, 90)
+    jobs.apply_retention()
+    assert kept() == [held] and web.get("/api/v1/storage").json["items"][0]["previews"] == 0
+
+
 def test_a_monitor_goes_on_in_a_full_account(stranger, site):
     site["/"] = html(body="<b>1</b>")
     clock = Clock(stranger)
@@ -204,7 +232,7 @@ def test_the_admin_sees_the_largest_first_and_sets_the_limit(owner, stranger, pa
     shown = web.get("/app/admin/storage").text
     assert shown.index("of 7.0 MB") < shown.index("Marketing</a>", shown.index('id="storage"'))
     printed = CliRunner().invoke(user_group, ["storage"]).output
-    assert printed.startswith(f"stranger\tmember\tdefault\t{used(stranger)}\t7000000\n")
+    assert printed.startswith(f"stranger\tmember\tdefault\t{used(stranger)}\t7000000\t0\n")
 
 
 def test_an_upgrade_counts_what_is_stored_and_locks_nobody_out(configure, tmp_path):
@@ -218,39 +246,97 @@ def test_an_upgrade_counts_what_is_stored_and_locks_nobody_out(configure, tmp_pa
     assert quotas.remaining(user, "storage") >= used(user) > 5 * 10**9
 
 
-def test_the_totals_follow_any_sequence_of_changes(owner, stranger, page, client_of, run_jobs):
-    dice, team = random.Random(1), make_team(owner).admin
-    page.links = page.links[:25]
+@pytest.mark.parametrize("seed", [1, 2])
+def test_any_sequence_of_changes_keeps_the_totals_and_each_snapshot(
+    owner, stranger, page, client_of, run_jobs, seed
+):
+    dice, team = random.Random(seed), make_team(owner).admin
+    page.links, seen = page.links[:25], {}
 
     def ids(user):
         return db.column("SELECT id FROM entries WHERE user_id = ?", [user.id])
 
+    def codes(user):
+        return db.column("SELECT code FROM short_urls WHERE user_id = ?", [user.id])
+
+    def read(snapshot_id):
+        found = snapshots.get(snapshot_id)
+        sql = "SELECT url, text FROM page_links WHERE snapshot_id = ? ORDER BY position"
+        links = [tuple(row) for row in db.rows(sql, [snapshot_id])]
+        assert len(links) == found.link_count
+        pictures = [entry_service.image(it.name) for it in found.images]
+        return found.preview, links, pictures, snapshots.share_facts(snapshot_id)
+
     def change(user):
-        page.links[dice.randrange(25)] = f"/{dice.random()}"
+        page.links[dice.randrange(25)], page.token = f"/{dice.random()}", str(dice.random())
+        if dice.random() < 0.2:
+            page.site["/red.png"] = picture((400, 300), (dice.randrange(256), 0, 0))
         page.fetch(user, check=dice.choice([0, 25]))
+
+    def fail(user):
+        working, page.site[path] = page.site.routes[path], Reply(status=404)
+        page.fetch(user)
+        page.site[path] = working
+
+    def preview(user):
+        previews.of_url(user, page.url, FetchOptions(Render.NEVER), 0, refresh=True)
+        run_jobs()
 
     def shorten(user):
         sent = {"url": page.url, "qr_logo": IMAGE, "card": {"image": IMAGE}}
         assert client_of(user.person).post("/api/v1/short-urls", json=sent).status_code < 300
         run_jobs()
 
+    def edit(user):
+        for entry_id in ids(user):
+            entry_service.change(user, entry_id, description="é" * dice.randrange(1, 99))
+        for code in codes(user.person)[:1]:
+            sent = {"qr_logo": None, "card": {"image": None}}
+            answer = client_of(user.person).patch(f"/api/v1/short-urls/{code}", json=sent)
+            assert answer.status_code == 200
+
     def purge(user):
-        for each in short_url_service.of_entries(entry_service.find(user, *everything)[0]).values():
-            for short_url in each:
-                short_url_service.delete(user, short_url.code)
+        for code in codes(user):
+            short_url_service.delete(user, code)
         bulk.purge(user, ids(user))
 
-    everything = bulk.Filter(), Window()
-    steps = [
-        *(change, page.fetch, shorten, purge),
-        lambda _: moves.move(owner, team, ids(owner)),
-        lambda _: moves.move(team, owner, ids(team)),
-        lambda _: admin_service.hand_over(owner, stranger.id, "owner"),
-        lambda _: retention.drop_snapshots(time.time() + 100 * DAY, 90),
-    ]
-    for step in dice.choices(steps, [3, 2, 2, 1, 2, 2, 1, 1], k=45):
+    def through_an_archive(user):
+        def timeline():
+            found = entry_service.get_many(user.person, ids(user.person))
+            found = [it for each in found for it in entry_service.snapshots_of(each, Window())[0]]
+            return sorted((it.fetched_at, read(it.id)) for it in found if it.preview)
+
+        before, archive = timeline(), export(client_of(user.person))
+        purge(user.person)
+        client_of(user.person).post("/api/v1/import", data=archive)
+        assert timeline() == before
+
+    path = page.url.removeprefix(page.site.origin)
+    steps = {
+        change: 5,
+        page.fetch: 2,
+        fail: 1,
+        preview: 2,
+        shorten: 2,
+        edit: 1,
+        purge: 1,
+        through_an_archive: 2,
+        lambda _: moves.move(owner, team, ids(owner)): 2,
+        lambda _: moves.move(team, owner, ids(team)): 2,
+        lambda _: admin_service.hand_over(owner, stranger.id, "owner"): 1,
+        lambda _: retention.drop_snapshots(time.time() + 100 * DAY, 90): 1,
+    }
+    for step in dice.choices(list(steps), steps.values(), k=40):
         step(dice.choice([owner, stranger, team]))
         assert_counted()
+        for each in db.column("SELECT id FROM snapshots WHERE status = 'ready'"):
+            assert seen.setdefault(each, now := read(each)) == now
     account_service.delete(stranger)
     run_jobs()
     assert_counted()
+    for user in (owner, team):
+        purge(user)
+    retention.drop_snapshots(time.time() + 8 * DAY, 90)
+    retention.drop_unused_images()
+    assert used(owner) == used(team) == 0
+    assert not db.rows("SELECT id FROM snapshots UNION SELECT id FROM images")
