@@ -35,17 +35,17 @@ def test_the_same_page_did_not_change(fetch):
 
 def test_a_new_picture_at_the_same_address_is_named(site, fetch):
     site["/cover.png"] = picture(colour="red")
-    assert "Image: a new picture at the same address" in fetch()
+    assert "Image: a new image at the same address" in fetch()
 
 
 def test_the_same_photo_is_not_new_for_being_stored_in_another_format(site, fetch, monkeypatch):
     site["/cover.png"] = picture(format="JPEG")
     with monkeypatch.context() as patch:
         patch.setattr(images, "PREVIEW", replace(images.PREVIEW, photos_as_jpeg=False))
-        assert "a new picture" in fetch()
+        assert "a new image" in fetch()
     assert "The preview did not change" in fetch()
     site["/cover.png"] = picture()
-    assert "a new picture" in fetch()
+    assert "a new image" in fetch()
 
 
 def test_each_changed_field_is_named(site, fetch):
