@@ -3,10 +3,14 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import gevent
 
 MAX_PAUSED = 30.0  # Seconds in all, or a server could stretch a handshake for ever.
+
+# The last one entered. requests and urllib3 cannot hand it to a new connection.
+current: ContextVar["Deadline"] = ContextVar("deadline")
 
 
 class DeadlineExceeded(BaseException):
@@ -22,6 +26,7 @@ class Deadline:
         self._timer = gevent.Timeout()
 
     def __enter__(self) -> None:
+        current.set(self)
         self._set_timer(self.remaining)
 
     def __exit__(self, *_: object) -> None:
@@ -30,6 +35,11 @@ class Deadline:
     @property
     def remaining(self) -> float:
         return self._ends - time.monotonic()
+
+    @property
+    def socket_timeout(self) -> float:
+        """A little longer than what remains, so that the deadline comes first."""
+        return max(self.remaining, 0) + 0.1
 
     def extend(self, seconds: float) -> None:
         """Call this outside the `with` block."""

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from http.client import HTTPException
 from http.cookiejar import CookieJar
 from threading import Event
-from typing import Any
 
 import ada_url
 import requests
@@ -124,7 +123,7 @@ class Fetch:
         return request
 
     def _send(self, request: requests.PreparedRequest, url: str) -> Response:
-        timeout: Any = self._deadline  # requests hands it to our adapter unread.
+        timeout = self._deadline.socket_timeout
         with self._deadline:
             received = self.session.send(
                 request, stream=True, allow_redirects=False, timeout=timeout, proxies={}

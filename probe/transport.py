@@ -1,31 +1,29 @@
 """A requests session whose every connection is opened by the guard.
 
-http.client sends the request, and urllib3 decodes the body. Their undocumented parts are used in
-`_Response` and `_Body`, so urllib3 is pinned, and the tests of probe/ fail if either changes.
+`_Response` and `_Pool` override undocumented methods of http.client and urllib3. So urllib3 is
+pinned, and the tests of probe/ fail if either changes.
 """
 
 import http.client
 import select
 import ssl
 from contextlib import suppress
+from functools import lru_cache, partial
 from typing import Any
-from urllib.parse import quote
 
 import ada_url
 import requests
-import urllib3
 from gevent import monkey
-from requests.adapters import BaseAdapter
+from requests.adapters import HTTPAdapter
 from requests.cookies import RequestsCookieJar
-from requests.structures import CaseInsensitiveDict
+from urllib3 import HTTPConnectionPool, HTTPResponse
+from urllib3.connection import HTTPConnection
 
-from probe import response_head
-from probe.deadline import Deadline
+from probe import deadline, response_head
 from probe.guard import Guard
-from probe.keep_alive import IdleConnections
+from probe.keep_alive import MAX_IDLE, IdleConnections
 from probe.tls import Tls
 
-_SAFE_IN_TARGET = "%/?:@!$&'()*+,;="  # As in RFC 3986.
 _CLOSED = (ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError)
 _poll = monkey.get_original("select", "poll")  # gevent's would wait for a turn of the loop.
 
@@ -50,103 +48,94 @@ class _Response(http.client.HTTPResponse):
         self.will_close = closes or (self.length is None and not self.chunked)
 
 
-class _Connection(http.client.HTTPConnection):
+class _StaleConnection(Exception):
+    """A kept connection that the server had closed, or that held the rest of an earlier answer."""
+
+
+class _Connection(HTTPConnection):
     response_class = _Response
     auto_open = False  # http.client must never connect by itself, past the guard.
 
-    def __init__(self, origin: str, guard: Guard, tls: Tls, deadline: Deadline) -> None:
-        url = ada_url.URL(origin)
+    def __init__(self, origin: str, guard: Guard, tls: Tls) -> None:
+        url, limit = ada_url.URL(origin), deadline.current.get()
         scheme, name = url.protocol.removesuffix(":"), url.hostname.strip("[]")
-        self.default_port = 443 if scheme == "https" else 80
-        super().__init__(name.rstrip("."), int(url.port or self.default_port))
-        self.origin = origin
-        self.certificate_expires_at: float | None = None
-        self.sock = guard.connect(name, self.port, _socket_timeout(deadline), scheme)
+        self.default_port = 443 if scheme == "https" else 80  # type: ignore[misc]
+        super().__init__(name, int(url.port or self.default_port))
+        self.origin, self._used = origin, False
+        self._certificate_expires_at: float | None = None
+        self.sock = guard.connect(name, self.port, limit.socket_timeout, scheme)
         if scheme == "https":
-            self.sock = tls.wrap(self.sock, self.host, deadline)
+            self.sock = tls.wrap(self.sock, self.host, limit)
             certificate = self.sock.getpeercert() or {}
-            self.certificate_expires_at = ssl.cert_time_to_seconds(str(certificate["notAfter"]))
+            self._certificate_expires_at = ssl.cert_time_to_seconds(str(certificate["notAfter"]))
 
     @property
     def dropped(self) -> bool:
         """Whether the server has closed this idle connection, or sent something unasked."""
         poll = _poll()
         poll.register(self.sock, select.POLLIN)
-        return bool(poll.poll(0))
+        return bool(poll.poll(0) or (isinstance(self.sock, ssl.SSLSocket) and self.sock.pending()))
 
-    def exchange(
-        self, request: requests.PreparedRequest, target: str, deadline: Deadline
-    ) -> http.client.HTTPResponse:
+    def request(self, method: str, url: str, *args: Any, **kwargs: Any) -> None:
+        with suppress(*_CLOSED):  # A server may answer and close before it has read it all.
+            super().request(method, url.replace("%25", "%"), *args, **kwargs)  # See `request_url`.
+
+    def getresponse(self) -> HTTPResponse:  # type: ignore[override]
+        reused, self._used = self._used, True
         try:
-            self.sock.settimeout(_socket_timeout(deadline))
-            with suppress(*_CLOSED):  # A server may answer and close before it has read it all.
-                self.request(str(request.method), target, request.body, request.headers)
-            return self.getresponse()
-        except BaseException:
-            self.close()
+            response = super().getresponse()
+        except (*_CLOSED, http.client.BadStatusLine) as error:
+            if reused:
+                raise _StaleConnection from error
             raise
-
-
-def _socket_timeout(deadline: Deadline) -> float:
-    """A little longer, so that the deadline comes first."""
-    return max(deadline.remaining, 0) + 0.1
-
-
-class _Body(urllib3.HTTPResponse):
-    def __init__(
-        self,
-        response: http.client.HTTPResponse,
-        connection: _Connection,
-        idle: IdleConnections[_Connection],
-    ) -> None:
-        self._idle = idle
-        self.certificate_expires_at = connection.certificate_expires_at
-        super().__init__(
-            response,
-            urllib3.HTTPHeaderDict(response.headers.raw_items()),
-            response.status,
-            preload_content=False,
-            original_response=response,
-            connection=connection,  # type: ignore[arg-type]  # It only calls `close`.
-        )
-
-    def release_conn(self) -> None:
-        """urllib3 calls this at the body's end. If that was not reached, it has closed `sock`."""
-        connection, self._connection = self._connection, None
-        if isinstance(connection, _Connection) and connection.sock:
-            self._idle.put(connection)
-
-
-class _Adapter(BaseAdapter):
-    def __init__(self, guard: Guard) -> None:
-        self._guard = guard
-        self._tls = Tls()
-        self._idle = IdleConnections[_Connection]()
-
-    def send(  # type: ignore[override]
-        self, request: requests.PreparedRequest, *, timeout: Deadline, **_: Any
-    ) -> requests.Response:
-        connection, answer = self._exchange(request, timeout)
-        response = requests.Response()
-        response.raw = _Body(answer, connection, self._idle)
-        response.status_code, response.reason = answer.status, answer.reason
-        response.headers = CaseInsensitiveDict(response.raw.headers.itermerged())
-        response.request, response.url = request, str(request.url)
+        response.certificate_expires_at = self._certificate_expires_at  # type: ignore[attr-defined]
         return response
 
-    def _exchange(
-        self, request: requests.PreparedRequest, deadline: Deadline
-    ) -> tuple[_Connection, http.client.HTTPResponse]:
-        """As in browsers, a request that meets a stale connection is sent on another."""
-        scheme, _, authority, path = str(request.url).split("/", 3)
-        origin, target = f"{scheme}//{authority}", quote(f"/{path}", _SAFE_IN_TARGET)
-        while kept := self._idle.take(origin):
+
+class _Pool(HTTPConnectionPool):
+    """One origin's connections. They wait in `idle`, under one limit with all the others."""
+
+    def __init__(
+        self, guard: Guard, tls: Tls, idle: IdleConnections[_Connection], origin: str
+    ) -> None:
+        super().__init__(ada_url.URL(origin).hostname)
+        self._origin, self._idle = origin, idle
+        self._connect = partial(_Connection, origin, guard, tls)
+
+    def _get_conn(self, timeout: float | None = None) -> Any:
+        while kept := self._idle.take(self._origin):
             if not kept.dropped:
-                with suppress(*_CLOSED, http.client.BadStatusLine):
-                    return kept, kept.exchange(request, target, deadline)
+                return kept
             kept.close()
-        connection = _Connection(origin, self._guard, self._tls, deadline)
-        return connection, connection.exchange(request, target, deadline)
+        return self._connect()
+
+    def _put_conn(self, conn: Any) -> None:
+        if conn and not conn.is_closed:  # urllib3 closes it unless the body was read to its end.
+            self._idle.put(conn)
+
+
+class _Adapter(HTTPAdapter):
+    def __init__(self, guard: Guard) -> None:
+        super().__init__()
+        self._pool = lru_cache(MAX_IDLE)(partial(_Pool, guard, Tls(), IdleConnections()))
+
+    def send(self, *args: Any, **kwargs: Any) -> requests.Response:
+        """As in browsers, a request that meets a stale connection is sent on another."""
+        while True:
+            with suppress(_StaleConnection):
+                return super().send(*args, **kwargs)
+
+    def get_connection_with_tls_context(
+        self, request: requests.PreparedRequest, *args: Any, **kwargs: Any
+    ) -> HTTPConnectionPool:
+        return self._pool("/".join(str(request.url).split("/", 3)[:3]))
+
+    def request_url(self, request: requests.PreparedRequest, proxies: Any) -> str:
+        """With its escapes hidden from urllib3, whose capitals would break a signed address."""
+        return "/" + str(request.url).split("/", 3)[3].replace("%", "%25")
+
+    def cert_verify(self, *args: Any, **kwargs: Any) -> None:
+        """`Tls` verifies every connection."""
 
 
 class _NoCookies(RequestsCookieJar):
