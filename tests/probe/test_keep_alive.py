@@ -1,16 +1,37 @@
 """Connections are reused, in whatever order links come, and idle ones are closed."""
 
+import gzip
 import random
 import resource
 import socket
+import ssl
 from contextlib import ExitStack, closing
 
 import pytest
+import trustme
 
 from models import Link, LinkKind
 from probe import client, guard, keep_alive, scheduler
+from tests.support.raw_server import OK
 from tests.support.server import eventually
-from tests.support.site import Reply, Site
+from tests.support.site import Handler, Reply, Site
+
+BODY = b"x" * 9000  # More than one buffered read takes from a TLS record.
+PACKED = gzip.compress(BODY)
+STATUS = b"HTTP/1.1 200 OK\r\n"
+SIZED = STATUS + b"Content-Length: 9000\r\n\r\n" + BODY
+GZIP = STATUS + b"Content-Encoding: gzip\r\n"
+CHUNK = b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n"
+# Each first answer, and how many connections it and a second request take.
+FIRST_ANSWERS = {
+    "interim": (b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\n\r\n" + SIZED, 1),
+    "trailer": (STATUS + CHUNK % (len(BODY), BODY) + b"0\r\nDigest: a\r\n\r\n", 1),
+    "gzip": (GZIP + b"Content-Length: %d\r\n\r\n%s" % (len(PACKED), PACKED), 1),
+    "chunked gzip": (GZIP + CHUNK % (len(PACKED), PACKED) + b"0\r\n\r\n", 1),
+    "no last chunk": (GZIP + CHUNK % (len(PACKED), PACKED), 2),
+    "stalled": (SIZED.replace(b"9000", b"9001"), 2),
+    "surplus": (SIZED + b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n", 2),
+}
 
 
 @pytest.fixture
@@ -55,6 +76,20 @@ def test_a_connection_with_an_unread_body_is_closed_and_not_reused(site, dialled
     assert get(site.url("/large")).truncated
     assert get(site.url()).body == b"fine"
     assert still_open(dialled) == [False, True]
+
+
+@pytest.mark.parametrize("name", FIRST_ANSWERS)
+def test_no_part_of_an_answer_is_taken_for_the_next(name, site, dialled, tmp_path, monkeypatch):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    site.use_tls(context)
+    first, connections = FIRST_ANSWERS[name]
+    answers = iter([first, OK])
+    monkeypatch.setattr(Handler, "do_GET", lambda self: self.wfile.write(next(answers)))
+    assert client.shared().get(site.url(), timeout=20, limit=99_999, body_timeout=0.3).body == BODY
+    assert (get(site.url()).body, len(dialled)) == (b"hi", connections)
 
 
 def test_a_connection_that_ended_while_idle_is_not_written_to(site, dialled):
