@@ -180,13 +180,13 @@ def in_the_app(web, command, work, given, count, settle=False):
         with instance(command) as (server, api):
             pid = server.process.pid
             web.connections()
-            cpu = cpu_seconds(pid)
+            cpu, memory = cpu_seconds(pid), memory_mb(pid)
             timed = pool.submit(seconds, lambda: work(server, api, given, count))
             waits = list(lone_redirects(server, timed))
             figures = costs(web, count, timed.result(), cpu_seconds(pid) - cpu)
             figures["a lone redirect: median, ms"] = f"{median(waits):.1f}"
             figures["a lone redirect: 95%, ms"] = f"{sorted(waits)[len(waits) * 19 // 20]:.1f}"
-            figures["memory at the end, MB"] = f"{memory_mb(pid):.0f}"
+            figures["memory at the start; the end, MB"] = f"{memory:.0f}; {memory_mb(pid):.0f}"
             if settle:
                 time.sleep(30)
                 descriptors = psutil.Process(pid).children()[0].num_fds()

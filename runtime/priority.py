@@ -13,8 +13,9 @@ import gevent
 from gevent import getcurrent
 from gevent.lock import Semaphore
 
-# Under live work that never ends, 75 background steps still start in a second.
-STEPS_AT_ONCE, MAX_IDLE_WAIT = 3, 0.04
+# Under live work that never ends, 50 background steps still start in a second. With a handshake
+# each, they take a third of a core.
+STEPS_AT_ONCE, MAX_IDLE_WAIT = 3, 0.06
 MAX_COMPUTING = 4  # More calls than this at the CPU threads would only hold their pages in memory.
 URGENT_SECONDS = 0.25  # Live work that takes longer is waiting for the network, not the CPU.
 
@@ -52,6 +53,14 @@ def urgent() -> Iterator[None]:
         yield
     finally:
         del _urgent_until[token]
+
+
+def expect_more(seconds: float) -> None:
+    """Keep `wait_for_idle` waiting after a burst of live requests.
+
+    The loop is idle between two bursts, but for less time than a background step takes.
+    """
+    _urgent_until[expect_more] = time.monotonic() + seconds
 
 
 def computing() -> AbstractContextManager[None]:

@@ -16,6 +16,7 @@ from gevent.event import Event
 
 import db
 from models import PERSON, Click
+from runtime import priority
 from shorturls.queries import clicks as click_queries
 from shorturls.queries import short_urls
 
@@ -30,6 +31,7 @@ RETRY_PAUSE = 1.0
 MAX_BUFFERED = 20_000
 CHUNK = 500
 MAX_POLLS = 4
+HOLD_PER_CLICK = 0.00025  # Seconds for which background work waits: a few times a click's cost.
 MAX_DIRECT_TOTALS = 4  # More short URLs than this in one commit have their totals updated later.
 
 
@@ -134,6 +136,7 @@ def _commit(batch: _Batch) -> None:
     except sqlite3.DatabaseError as error:
         _buffer(batch.clicks, error)
     finally:
+        priority.expect_more(HOLD_PER_CLICK * len(batch.clicks))
         batch.done.set()
 
 

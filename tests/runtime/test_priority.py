@@ -24,3 +24,13 @@ def test_a_mark_does_not_reach_the_parent_or_a_sibling():
     with priority.owned_by(7):
         worker, sibling = gevent.spawn(work), gevent.spawn(marks)
         assert worker.get() == marks() == (False, 7)
+
+
+def test_background_work_waits_after_a_burst_but_not_for_ever(monkeypatch):
+    monkeypatch.setattr(priority, "_urgent_until", {})
+    priority.expect_more(600)
+    patient, usual = gevent.spawn(priority.give_way, 600), gevent.spawn(priority.wait_for_idle)
+    usual.get(timeout=30)
+    assert not patient.dead
+    priority.expect_more(0)
+    patient.get(timeout=30)
