@@ -13,7 +13,7 @@ import settings
 from accounts import auth
 from accounts import service as account_service
 from db import instance
-from runtime import events, heap, startup
+from runtime import events, startup
 from runtime.dispatcher import Dispatcher
 from shorturls import redirect
 from web import api as web_api
@@ -83,7 +83,6 @@ def build_app() -> Flask:
 
 
 def start(host: str, port: int) -> None:
-    heap.tune()
     jobs.start()
     gc.freeze()  # What is loaded by now stays, so collections need not walk it.
     gc.set_threshold(10_000)  # A request's own objects are gone by then.

@@ -13,6 +13,7 @@ from accounts import plans
 from accounts.queries import users
 from db import folder, replica
 from models import Refusal
+from runtime import heap
 
 CONFIG = Path(__file__).parent.parent / "gunicorn.conf.py"
 DEFAULT_PORT = 8000
@@ -49,6 +50,7 @@ def command(host: str, port: int) -> None:
         server = replica.replicating(server)
     # Heroku's buildpack turns on the access log here, which would print one-time links.
     os.environ.pop("GUNICORN_CMD_ARGS", None)
+    os.environ.setdefault("GLIBC_TUNABLES", heap.TUNABLES)
     os.execvp(server[0], server)
 
 

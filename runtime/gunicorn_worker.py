@@ -13,6 +13,7 @@ import socket
 import time
 from collections.abc import Iterator
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any
 
 import gevent
@@ -25,6 +26,7 @@ from runtime import fast_path, startup
 SHUTDOWN_IDLE_TIMEOUT = 0.5  # Seconds for a request to arrive once the server is stopping.
 UPLOAD_TIMEOUT = 30  # Seconds without a byte of a request's body.
 FREE_CHUNKS, SMALLEST_CHUNK = 50_000, 10  # Beyond so many, a body's must average so many bytes.
+SHORT_BODY = 64_000
 MIN_IDLE = 64  # The newest idle connections always stay: they may have only just been opened.
 
 
@@ -98,6 +100,24 @@ class _Upload:
             raise RequestTimeout(f"The upload stalled for {UPLOAD_TIMEOUT} seconds.") from None
 
 
+class _Response(wsgi.Response):  # type: ignore[misc]
+    """Sends the head and a short body together, which spares a system call and a packet."""
+
+    sock: Any
+
+    def write(self, data: bytes) -> None:
+        if self.headers_sent or len(data) > SHORT_BODY:
+            super().write(data)
+            return
+        pieces: list[bytes] = []
+        client, self.sock = self.sock, SimpleNamespace(sendall=pieces.append)
+        try:
+            super().write(data)
+        finally:
+            self.sock = client
+        client.sendall(b"".join(pieces))
+
+
 class Worker(GeventWorker):  # type: ignore[misc]
     _idle = _IdleConnections()
     _open = 0
@@ -120,7 +140,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
             "SERVER_PROTOCOL": "HTTP/1.1",
             "SCRIPT_NAME": "",
         }
-        RequestParser.mesg_class = self._next_request
+        RequestParser.mesg_class, wsgi.Response = self._next_request, _Response
         super().run()
 
     def _next_request(self, config: Any, unreader: Any, peer: Any, number: int) -> Any:

@@ -2,16 +2,16 @@
 
 import ctypes
 
-_M_MXFAST, _M_ARENA_MAX = 1, -8  # From malloc.h.
-
-
-def tune() -> None:
-    """Call it before threads start. Other C libraries lack this call."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        # With fast bins, a freed tree's nodes are all read again at the next large allocation.
-        mallopt(_M_MXFAST, 0)
+# For GLIBC_TUNABLES, which is read as a process starts. Other C libraries ignore it.
+TUNABLES = ":".join(
+    (
+        # Without these two caches, a freed tree's nodes merge, and the next tree lies in one piece.
+        "glibc.malloc.mxfast=0",
+        "glibc.malloc.tcache_count=0",
         # `trim` does not shrink a thread's own arena, which keeps tens of MB after a photograph.
-        mallopt(_M_ARENA_MAX, 1)
+        "glibc.malloc.arena_max=1",
+    )
+)
 
 
 def trim() -> None:

@@ -19,6 +19,7 @@ from gunicorn.config import Config
 from gunicorn.http import wsgi
 from gunicorn.workers.ggevent import GeventWorker
 
+from runtime import gunicorn_worker
 from tests.support.server import ROOT
 
 
@@ -90,6 +91,20 @@ def test_gunicorn_asks_mesg_class_for_each_request_once_the_last_body_is_discard
     assert type(parser) is http.RequestParser and type(next(parser)) is http.Request
     parser.mesg_class = lambda config, unreader, peer, number: unreader.read()
     assert next(parser) == b"next"
+
+
+def test_gunicorn_sends_head_and_body_apart_unless_its_response_is_ours(monkeypatch):
+    def sent():
+        pieces, request = [], next(http.get_parser(Config(), [b"GET / HTTP/1.1\r\n\r\n"], ""))
+        response, _ = wsgi.create(request, SimpleNamespace(sendall=pieces.append), "", "", Config())
+        response.start_response("200 OK", [("Content-Length", "2")])
+        response.write(b"ab")
+        return pieces
+
+    assert len(sent()) == 2
+    monkeypatch.setattr(wsgi, "Response", gunicorn_worker._Response)
+    [whole] = sent()
+    assert whole.startswith(b"HTTP/1.1 200 OK\r\n") and whole.endswith(b"\r\n\r\nab")
 
 
 def test_gunicorn_patches_through_its_hook_and_notifies_while_it_serves_and_drains():
