@@ -14,6 +14,7 @@ from linkchecks import service as link_service
 from linkchecks.queries import Filter
 from models import DAY, FetchOptions, Findings, Preview, Render, Window
 from tests.support.archives import export, pack, unpack
+from tests.support.site import Reply
 from tests.support.storage import Page, assert_counted, used_bytes
 
 TABLES = ("snapshots", "snapshot_links", "snapshot_content", "snapshot_drafts", "images")
@@ -154,3 +155,20 @@ def test_an_archives_snapshot_whose_base_is_damaged_is_named(owner, stranger, pa
     errors = client_of(stranger).post("/api/v1/import", data=pack(tables)).json["errors"]
     assert "“base_id” must be" in errors[1]["error"]
     assert_counted()
+
+
+def test_a_robots_txt_that_comes_and_goes_does_not_store_the_page_again(owner, page):
+    first = page.fetch(owner)
+    for status in (503, 404, 503):
+        page.site["/robots.txt"] = Reply(status=status)
+        facts = snapshots.share_facts(page.fetch(owner).snapshot.id)
+        assert bool(facts["robots_error"]) == (status == 503)
+    assert counts()["snapshot_links"] == first.snapshot.link_count
+
+
+@pytest.mark.parametrize("passage", ["", "one ", "one two three four "])
+def test_a_reworded_passage_beside_tokens_is_a_small_edit(passage):
+    words = "".join(f"word{n} " for n in range(1000))
+    base, text = f"a1 {words}some words {words}b1", f"a2 {words}{passage}{words}b2"
+    assert len(edits.between(base, text)) < 80
+    assert edits.apply(base, edits.between(base, text)) == text
