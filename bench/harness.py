@@ -116,5 +116,9 @@ def _total(pid, measure):
     return total
 
 
+def compared(name, ours, theirs, target, unit="/s"):
+    return name, f"{ours:,.1f} and {theirs:,.1f} {unit}", f"{ours / theirs:.3f}", target
+
+
 def report(title, rows, headers=("measure", "result", "target")):
     print(f"\n{title}\n{tabulate(rows, headers, 'github', disable_numparse=True)}", flush=True)

@@ -20,7 +20,17 @@ from statistics import median
 
 import websocket
 
-from bench.harness import WRK_SECONDS, Round, free_port, linkloupe, memory_mb, report, testweb, wrk
+from bench.harness import (
+    WRK_SECONDS,
+    Round,
+    compared,
+    free_port,
+    linkloupe,
+    memory_mb,
+    report,
+    testweb,
+    wrk,
+)
 from bench.upgrade import released
 from tests.support.server import ROOT, Api, eventually, listening
 
@@ -138,10 +148,6 @@ def statistics_ms(api):
     answers = [api.get("short-urls/c0/stats", params=year) for _ in range(9)]
     assert answers[0].json()["clicks"] > FEW_CLICKS / 4
     return median(answer.elapsed.total_seconds() * 1000 for answer in answers)
-
-
-def compared(name, ours, theirs, target, unit="/s"):
-    return name, f"{ours:,.1f} and {theirs:,.1f} {unit}", f"{ours / theirs:.3f}", target
 
 
 def beside_nginx(api, folder):

@@ -86,10 +86,10 @@ def rendering(server, api, web):
     eventually(lambda: harness.memory_mb(server.process.pid) < before * 1.5)
     time.sleep(1)
     after = harness.memory_mb(server.process.pid)
-    yield compared(
+    yield harness.compared(
         "submit to ready / prerender's render", ours * 1000, theirs * 1000, "<= 0.5", "ms"
     )
-    yield compared("memory after the browser / before it", after, before, "about 1", "MB")
+    yield harness.compared("memory after the browser / before it", after, before, "about 1", "MB")
 
 
 def crawling(api, web):
@@ -98,16 +98,12 @@ def crawling(api, web):
     assert made["card"]["image"] in requests.get(url, headers={"User-Agent": CRAWLER}).text
     requests.get(f"{web}/reset")
     rounds = [(harness.wrk(url, user_agent=CRAWLER).rate, harness.wrk(url).rate) for _ in range(3)]
-    yield compared("crawler pages / redirects", *medians(rounds), ">= 0.5", "a second")
+    yield harness.compared("crawler pages / redirects", *medians(rounds), ">= 0.5", "a second")
     yield "fetches that they caused", str(harness.get_json(f"{web}/stats")["requests"]), "", "0"
 
 
 def medians(rounds):
     return map(statistics.median, zip(*rounds, strict=True))
-
-
-def compared(name, ours, theirs, target, unit):
-    return name, f"{ours:,.0f} and {theirs:,.0f} {unit}", f"{ours / theirs:.2f}", target
 
 
 def main():

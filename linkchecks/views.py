@@ -75,7 +75,7 @@ def check(entry_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/app/entries/<int:entry_id>/ignored-links")
 def ignore(entry_id: int) -> ResponseReturnValue:
-    url = request.form.get("ignore") or request.form.get("heed", "")
+    url = request.form.get("ignore") or request.form.get("unignore", "")
     service.set_ignored(auth.user(), entry_id, url, "ignore" in request.form)
     return navigation.back(otherwise=f"/app/entries/{entry_id}")
 

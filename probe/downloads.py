@@ -14,6 +14,7 @@ from cachetools import LRUCache
 
 import settings
 import urls
+from extract.images import MAX_IMAGES
 from extract.share import ImageResult
 from models import FetchError, Picture
 from probe import images
@@ -21,7 +22,6 @@ from probe.client import IMAGE, Client
 from probe.response import Response
 from runtime import cpu, priority
 
-MAX_IMAGES = 8
 _MAX_ICONS = 4
 _ICON_BYTES = 1_000_000
 _ICON_TIMEOUT = 2.0  # Seconds for which a page that is otherwise ready waits for its icon.

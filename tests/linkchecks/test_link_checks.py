@@ -209,4 +209,7 @@ def test_the_table_fills_live_and_its_buttons_work(server, api, site, held, page
     expect(panel).to_contain_text("1 broken link")
     panel.get_by_role("button", name="Ignore").click()
     expect(panel).to_contain_text("0 broken links")
+    panel.get_by_role("link", name="Skipped").click()
+    panel.get_by_role("button", name="Stop ignoring").click()
+    expect(panel).to_contain_text("1 broken link")
     assert page.evaluate("window.neverReloaded")
