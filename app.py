@@ -83,6 +83,7 @@ def build_app() -> Flask:
 
 
 def start(host: str, port: int) -> None:
+    events.start()
     jobs.start()
     gc.freeze()  # What is loaded by now stays, so collections need not walk it.
     gc.set_threshold(10_000)  # A request's own objects are gone by then.

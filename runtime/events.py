@@ -45,6 +45,13 @@ class Listener:
 
 
 _listeners: dict[Hashable, set[Listener]] = {}
+# When each channel last had an event. Channels share these places, as their number has no limit.
+_published_at = [0.0] * 1024
+
+
+def start() -> None:
+    """The server's start counts as an event on every channel, as earlier ones are not known."""
+    _published_at[:] = [time.time()] * len(_published_at)
 
 
 @contextmanager
@@ -71,8 +78,14 @@ def _added(listener: Listener, channel: Hashable) -> Iterator[None]:
 def publish(channel: Hashable, topic: str, **details: Any) -> None:
     """Never yields. Pages show a `toast` detail, in the `tone` good, warn or bad."""
     event = {"topic": topic, **details}
+    _published_at[hash(channel) % len(_published_at)] = time.time()
     for listener in _listeners.get(channel, ()):
         listener.offer(topic, event)
+
+
+def is_quiet_since(channel: Hashable, moment: float) -> bool:
+    """Whether the channel has certainly had no event from that Unix time until now."""
+    return _published_at[hash(channel) % len(_published_at)] < moment <= time.time()
 
 
 def wait(

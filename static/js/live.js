@@ -62,17 +62,19 @@
   }
 
   const liveElements = () => [...document.querySelectorAll("[data-live]")];
-  const follows = (element, topic) =>
-    ["*", "connected"].includes(topic) ||
+  const follows = (element, { topic, current }) =>
+    topic === "*" ||
+    (topic === "connected" && !current) ||
     element.dataset.live.split(" ").some((own) => own === topic || topic.startsWith(`${own}:`));
 
   function receive(events) {
     for (const event of events) {
+      if (event.now) clockOffset = event.now * 1000 - Date.now();
       if (event.toast) Page.toast(event.toast, event.tone);
       document.dispatchEvent(new CustomEvent("live:event", { detail: event }));
     }
     liveElements()
-      .filter((element) => events.some(({ topic }) => follows(element, topic)))
+      .filter((element) => events.some((event) => follows(element, event)))
       .forEach(refresh);
   }
 
@@ -85,9 +87,12 @@
     document.getElementById("offline").textContent = "You are signed out. Sign in again in a new tab to save what you typed.";
   }
 
-  function connect() {
+  // Only the first try says since when the page is current. A later one catches up in any case.
+  function connect(since) {
     const offline = document.getElementById("offline");
-    const socket = new WebSocket(Page.inSpace(`${location.origin.replace("http", "ws")}/app/live`, "personal"));
+    const address = Page.inSpace(`${location.origin.replace("http", "ws")}/app/live`, "personal");
+    if (since) address.searchParams.set("since", since);
+    const socket = new WebSocket(address);
     socket.onmessage = ({ data }) => {
       failures = 0;
       Object.assign(offline, { hidden: true, textContent: LOST });
@@ -111,7 +116,7 @@
   });
 
   let seconds = 0;
-  let lastTick = serverTime();
+  let lastTick = document.body.dataset.since * 1000;
   setInterval(() => {
     seconds++;
     const [since, now] = [lastTick, serverTime()];
@@ -124,5 +129,5 @@
     }
   }, 1000);
 
-  connect();
+  connect(document.body.dataset.since);
 })();

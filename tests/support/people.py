@@ -34,8 +34,8 @@ def shown_once(response, element_id):
 
 
 def without_form_tokens(response):
-    """A page's text, without what is random in it."""
-    return re.sub(r'name="_once" value="[^"]*"', "", response.text)
+    """A page's text, without what differs at each load."""
+    return re.sub(r'(name="_once" value|data-since)="[^"]*"', "", response.text)
 
 
 def refusal(response):

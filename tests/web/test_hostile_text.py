@@ -19,6 +19,7 @@ import db
 from accounts.queries import identities
 from adapters.views import yourls
 from commands.check import command, formats
+from runtime import events
 from tests.support.clicks import BROWSER
 from tests.support.monitoring import Clock, mail_server
 from tests.support.people import bearer, signed_in
@@ -210,7 +211,11 @@ def columns_without_payload():
     }
 
 
-def test_hostile_text_stays_text_wherever_it_is_shown(text, app, web, site, mailbox):
+def test_hostile_text_stays_text_wherever_it_is_shown(
+    text, app, web, site, mailbox, run_jobs, monkeypatch
+):
+    # No job runs by itself, so a request that waits for one would time out.
+    monkeypatch.setattr(events, "wait", lambda _, __, done, ___: run_jobs() or done())
     key = web.environ_base["HTTP_AUTHORIZATION"].split()[1]
     routes = {path: endpoint for endpoint, path in addresses(app, web, text, key)}
     browser, keyed = signed_in(app, "owner"), bearer(key) | {"X-Api-Key": key}
