@@ -4,6 +4,7 @@ The pages are found from the app's routes, so a new one is examined without bein
 """
 
 import re
+from typing import ClassVar
 from urllib.parse import urlsplit
 
 import pytest
@@ -26,18 +27,42 @@ PREPARE = """repeats => {
   for (const fold of document.querySelectorAll("details:not(.menu)")) fold.open = true;
   for (const repeat of document.querySelectorAll(repeats)) repeat.hidden = true;
 }"""
-FAULTS = """async (runOnly) => {
+# Contrast is most of axe's work. So text is not judged if text that is painted in the same way has
+# passed: with the same styles, inside elements with the same tags, classes and styles.
+PAINT = """color background-color background-image opacity filter mix-blend-mode position font-size
+    font-weight text-shadow -webkit-text-fill-color -webkit-text-stroke-width"""
+FAULTS = """async ([runOnly, properties, passed]) => {
   for (const animation of document.getAnimations()) animation.cancel();
   runOnly ??= axe._audit.rules
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .filter(({ enabled, tags }) => enabled && !tags.includes("experimental"))
     .map(({ id }) => id);
-  const { violations } = await axe.run({ runOnly, resultTypes: ["violations"], preload: false });
+  const [known, paints] = [new Set(passed.split(",")), new Map()];
+  const hash = (text) => {
+    let [a, b] = [1, 2];
+    for (let i = 0; i < text.length; i++) {
+      a = Math.imul(a ^ text.charCodeAt(i), 2654435761);
+      b = Math.imul(b ^ text.charCodeAt(i), 1597334677);
+    }
+    return `${a} ${b}`;
+  };
+  for (const element of document.querySelectorAll("html, body, body *")) {
+    const style = getComputedStyle(element);
+    const own = properties.split(/\\s+/).map((name) => style.getPropertyValue(name));
+    const around = paints.get(element.parentElement) ?? innerWidth;
+    paints.set(element, hash([around, element.tagName, element.classList, own].join()));
+    element.toggleAttribute("data-passed", known.has(paints.get(element)));
+  }
+  axe.configure({ rules: [{ id: "color-contrast", selector: ":not([data-passed])" }] });
+  const options = { runOnly, preload: false, selectors: false, elementRef: true };
+  const { violations, passes } = await axe.run(options);
+  const legible = passes.find(({ id }) => id === "color-contrast")?.nodes ?? [];
   const faults = violations.flatMap(({ id, nodes }) =>
     nodes.map(({ html, failureSummary }) => `${id}: ${html.slice(0, 200)} ${failureSummary}`),
   );
   const { scrollWidth } = document.documentElement;
-  return scrollWidth > innerWidth ? [...faults, `it is ${scrollWidth} px wide`] : faults;
+  if (scrollWidth > innerWidth) faults.push(`it is ${scrollWidth} px wide`);
+  return [faults, legible.map(({ element }) => paints.get(element))];
 }"""
 
 HEADER_WITH_LARGE_TEXT = """() => {
@@ -50,6 +75,8 @@ HEADER_WITH_LARGE_TEXT = """() => {
 
 class Examiner:
     """Drives a browser page, and gathers what is wrong with all that it is shown."""
+
+    passed: ClassVar = set()
 
     def __init__(self, page, server):
         self.page, self.server, self.faults = page, server, []
@@ -65,7 +92,8 @@ class Examiner:
         for scheme, width, rules in LOOKS:
             self.page.emulate_media(color_scheme=scheme)
             self.page.set_viewport_size({"width": width, "height": 800})
-            found = self.page.evaluate(FAULTS, rules)
+            found, legible = self.page.evaluate(FAULTS, [rules, PAINT, ",".join(self.passed)])
+            self.passed.update(legible)
             self.faults += [f"{self.page.url}, {scheme}, {width} px: {fault}" for fault in found]
         if (width := self.page.evaluate(HEADER_WITH_LARGE_TEXT)) > LOOKS[-1][1]:
             self.faults.append(f"{self.page.url}: with large text, the header is {width} px wide")
@@ -113,6 +141,14 @@ def test_every_route_that_gives_a_page(admin, app):
     assert {"/", "/app/entries/1", "/app/short-urls/1", "/app/monitors/1"} < pages
     for path in sorted(pages):
         admin.visit(path)
+
+
+def test_faint_text_is_found_beside_its_like_that_has_passed(populated, page):
+    examiner = Examiner(page, populated)
+    examiner.visit("/app/sign-in")
+    page.locator("h1").evaluate("heading => heading.style.opacity = 0.2")
+    examiner.examine()
+    assert ["color-contrast: <h1" in fault for fault in examiner.faults] == [True] * len(LOOKS)
 
 
 def test_the_api_reference(admin):
