@@ -71,8 +71,9 @@ def ago(moment: float, precise: bool = False) -> Markup:
             span = counted(round(abs(seconds) / size), unit)
             words = f"{span} ago" if seconds > 0 else f"in {span}"
             break
-    stamp = datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
-    return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(stamp, words)
+    when = datetime.fromtimestamp(moment, UTC)
+    exact, shown = when.isoformat(timespec="milliseconds"), when.isoformat(timespec="seconds")
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(exact, shown, words)
 
 
 def day(stamp: str) -> str:

@@ -10,7 +10,9 @@
   const LOST = document.getElementById("offline").textContent;
   const requests = new Map();
   let failures = 0;
-  let clockOffset = 0; // The server's clock minus this device's.
+  const RENDERED = document.body.dataset.since; // When the server began this page, in Unix time.
+  let clockOffset = RENDERED * 1000 - Date.now(); // The server's clock minus this device's, or less.
+  let checkedUntil = RENDERED * 1000; // A <time> before this is known to have passed.
 
   const sourceOf = (element) => element && (element.dataset.src ?? location.pathname + location.search);
   const sleep = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
@@ -20,7 +22,6 @@
   function get(source) {
     if (requests.has(source)) return requests.get(source);
     const answer = fetch(Page.inSpace(source), { headers: { "X-Live": "1" } }).then(async (response) => {
-      clockOffset = Date.parse(response.headers.get("Date")) - Date.now() || 0;
       return { status: response.status, page: Page.parse(await response.text()) };
     });
     requests.set(source, answer);
@@ -31,7 +32,9 @@
   async function load(id) {
     const source = sourceOf(document.getElementById(id));
     if (!source) return;
+    const began = serverTime();
     const { status, page } = await get(source);
+    checkedUntil = Math.min(checkedUntil, began); // It may bring a time that passed on the way.
     if (status === 404) await sleep(500); // If this tab deleted the thing, it is about to leave.
     const [old, fresh] = [document.getElementById(id), page.getElementById(id)];
     if (sourceOf(old) !== source) return;
@@ -88,10 +91,10 @@
   }
 
   // Only the first try says since when the page is current. A later one catches up in any case.
-  function connect(since) {
+  function connect(since = 0) {
     const offline = document.getElementById("offline");
     const address = Page.inSpace(`${location.origin.replace("http", "ws")}/app/live`, "personal");
-    if (since) address.searchParams.set("since", since);
+    address.searchParams.set("since", since);
     const socket = new WebSocket(address);
     socket.onmessage = ({ data }) => {
       failures = 0;
@@ -116,18 +119,17 @@
   });
 
   let seconds = 0;
-  let lastTick = document.body.dataset.since * 1000;
   setInterval(() => {
     seconds++;
-    const [since, now] = [lastTick, serverTime()];
-    lastTick = now;
-    // A datetime is cut to whole seconds.
-    const moments = [...document.querySelectorAll("time")].map((time) => Date.parse(time.dateTime) + 1000);
+    const [since, now] = [checkedUntil, serverTime()];
+    checkedUntil = now;
+    // A datetime is cut to whole milliseconds.
+    const moments = [...document.querySelectorAll("time")].map((time) => Date.parse(time.dateTime) + 1);
     if (moments.some((moment) => seconds % 60 === 0 || (since < moment && moment <= now))) liveElements().forEach(refresh);
     for (const element of document.querySelectorAll("[data-every]")) {
       if (seconds % element.dataset.every === 0) refresh(element);
     }
   }, 1000);
 
-  connect(document.body.dataset.since);
+  connect(RENDERED);
 })();
