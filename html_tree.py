@@ -1,6 +1,7 @@
 """UTF-8 bytes to an lxml tree, in bounded time and memory whatever the markup."""
 
 import re
+from itertools import dropwhile
 from typing import Any
 
 from lxml import etree
@@ -73,9 +74,12 @@ def _read(source: bytes) -> etree._Element:
 
 
 def _move_content_out_of_head(root: etree._Element) -> None:
-    """Where `<body>` is left out, libxml2 keeps HTML5's elements, such as `<main>`, in the head."""
+    """Where `<body>` is left out, libxml2 keeps HTML5's elements, such as `<main>`, in the head.
+
+    A browser ends the head at the first of them, so whatever follows it moves too.
+    """
     head = next(root.iterchildren("head"), ())
-    if content := [child for child in head if child.tag not in _HEAD_TAGS]:
+    if content := list(dropwhile(lambda child: child.tag in _HEAD_TAGS, head)):
         if (body := next(root.iterchildren("body"), None)) is None:
             body = etree.SubElement(root, "body")
         content[-1].tail = (content[-1].tail or "") + (body.text or "")

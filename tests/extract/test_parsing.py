@@ -62,6 +62,11 @@ def test_content_is_in_the_body_though_its_tag_is_left_out(rest):
     assert document.tree("body").text().split() == words[: 4 if rest else 2]
 
 
+def test_the_head_ends_at_the_first_content():
+    document = parse("<title>T</title><main>A</main><noscript><a href=/b>B</a></noscript><nav>")
+    assert [child.tag for child in document.root.find("body")] == ["main", "noscript", "nav"]
+
+
 def test_a_template_is_inert_but_a_shadow_root_is_not():
     document = parse(
         '<template><meta name="author" content="x"><template><p>y</p></template></template>'
