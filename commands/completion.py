@@ -20,4 +20,6 @@ def command(ctx: click.Context, shell: str) -> None:
     script = SHELLS[shell](ctx.find_root().command, {}, "linkloupe", "_LINKLOUPE_COMPLETE").source()
     if shell == "zsh":  # Its completion system is off until something starts it.
         click.echo("(( $+functions[compdef] )) || { autoload -Uz compinit && compinit; }")
+    if shell == "fish":  # Click's script would cut a description at its first comma.
+        script = script.replace('string split ","', 'string split --max 1 ","')
     click.echo(script, nl=False)

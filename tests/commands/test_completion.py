@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -57,11 +58,25 @@ def test_a_database_that_is_old_or_unreadable_is_left_alone(content, tmp_path):
     assert file.read_bytes() == content
 
 
-def test_the_printed_script_works_in_bash(tmp_path):
+@pytest.fixture
+def environment(tmp_path):
+    """One that has the command on its path."""
     (program := tmp_path / "linkloupe").write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
     program.chmod(0o755)
+    return os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+
+
+def test_the_printed_script_works_in_bash(environment):
     script = """eval "$(linkloupe completion bash)"
         COMP_WORDS=(linkloupe completion z) COMP_CWORD=2
         _linkloupe_completion linkloupe; echo "${COMPREPLY[@]}" """
-    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     assert subprocess.check_output(["bash", "-c", script], env=environment, text=True) == "zsh\n"
+
+
+@pytest.mark.skipif(not shutil.which("fish"), reason="fish is not installed")
+def test_fish_shows_a_description_with_its_commas(environment, tmp_path):
+    script = "linkloupe completion fish | source; complete --do-complete 'linkloupe ser'"
+    shown = subprocess.check_output(
+        ["fish", "--no-config", "-c", script], env=environment | {"HOME": str(tmp_path)}, text=True
+    )
+    assert shown == f"serve\t{cli.COMMANDS['serve'][1]}\n"
