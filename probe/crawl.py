@@ -9,7 +9,7 @@ from itertools import islice
 
 import urls
 from extract import links
-from models import Link, LinkKind, Place, Refusal, Render, Verdict
+from models import Link, LinkKind, Place, Refusal, Render, Verdict, counted
 from probe import anchor_rules, browser, site, start_page
 from probe.checker import Need
 from probe.client import Client
@@ -46,6 +46,7 @@ class Crawl:
     max_links: float = math.inf  # Different ones. With so many, no more pages are read.
     path: str = "/"  # Pages elsewhere on the site are checked, but not read.
     base_url: str | None = None  # The published address, whose links are tried on the input.
+    base_url_advice: str = "audit it there"  # Ends the notice about a sitemap of another origin.
     ignore_robots: bool = False
     render: Render = Render.AUTO
     may_render: Callable[[], bool] = lambda: True
@@ -140,6 +141,11 @@ class Crawl:
             )
         for notice in own.notices:
             self.results.add_notice(notice)
+        for origin, count in own.elsewhere.most_common(3):
+            self.results.add_notice(
+                f"Skipped {counted(count, 'page')} that the sitemap lists on {origin}."
+                f" If that is this site's published address, {self.base_url_advice}."
+            )
         self.listed.update(taken)
         return taken
 

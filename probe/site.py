@@ -33,6 +33,7 @@ class Site:
     def __init__(self, client: Client, url: str, local: Callable[[str], str], obey: bool) -> None:
         """`local` gives the address to use for a published one. `obey` is about robots.txt."""
         self.notices: list[str] = []
+        self.elsewhere: Counter[str] = Counter()  # The entries last left out, by their origin.
         self._client, self._url, self._local = client, url, local
         rules = self._download("/robots.txt", robots.MAX_BYTES).read()
         self._robots = cpu.run(robots.parse, rules, [_AGENT])
@@ -55,7 +56,7 @@ class Site:
         named = named or list(self._robots.sitemaps)[:_MAX_REMEMBERED] or ["/sitemap.xml"]
         waiting = deque(filter(None, (urls.resolve(self._url, name) for name in named)))
         seen: set[str] = set()
-        elsewhere: Counter[str] = Counter()
+        elsewhere = self.elsewhere = Counter()
         while waiting:
             sitemap = self._local(waiting.popleft())
             if sitemap in seen or self.forbids(sitemap):
@@ -71,11 +72,6 @@ class Site:
                     yield url, sitemap
                 elif holder == "url" and urls.is_web(url) and len(elsewhere) < _MAX_REMEMBERED:
                     elsewhere[urls.origin(url)] += 1
-        for origin, count in elsewhere.most_common(3):
-            self.notices.append(
-                f"Sitemap entries that were left out, as they are on {origin}: {count:,}."
-                " If that is this site's published address, the command takes it as --base-url."
-            )
 
     def _entries(self, sitemap: str) -> Iterator[tuple[str, str]]:
         """Each address in a sitemap, after the name of the element that holds it."""

@@ -77,11 +77,14 @@ def _load(audit_id: int) -> tuple[Site, Audit] | None:
 
 def _alert(audit: Audit, worst: list[Problem], total: int) -> NewAlert:
     lines = [f"{counted(total, 'new error')} in {counted(audit.pages, 'page')}."]
+    listed = []
     for it in worst:
         where = it.places[0]["page"] if it.page_count == 1 else counted(it.page_count, "page")
         lines.append(f"{it.url[:300]}, on {where}: {it.reason}")
+        listed.append(
+            {"url": it.url, "code": it.code, "count": it.count, "error": it.reason, "on": where}
+        )
     if total > len(worst):
         lines.append(f"And {total - len(worst):,} more.")
-    listed = [{"url": it.url, "code": it.code, "count": it.count} for it in worst]
     details = {"audit_id": audit.id, "new": total, "fixed": audit.fixed, "problems": listed}
     return NewAlert("new_errors", "\n".join(lines), details)

@@ -25,6 +25,7 @@ class Network:
             max_pages=options.max_pages,
             path=options.path,
             base_url=options.base_url if run.inputs.urls else None,
+            base_url_advice="give it as --base-url",
             ignore_robots=options.ignore_robots,
             render=options.render,
             results=run.results,

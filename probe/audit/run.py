@@ -12,7 +12,7 @@ import urls
 from models import FetchError, Link, Refusal, Render, Verdict
 from probe.audit import cards, comparison, copies, facts, graph, rules
 from probe.audit.facts import PageFacts
-from probe.audit.records import Ending, Memory, Options, Update, scope_of
+from probe.audit.records import Ending, Memory, Options, Problem, Update, scope_of
 from probe.client import Client
 from probe.crawl import Crawl
 from probe.judgement import Judgement
@@ -70,7 +70,11 @@ class Audit:
         try:
             crawling.join(UPDATE_INTERVAL)
             while not crawling.ready():
-                self._send(self._with_problems_so_far(self._update()))
+                # Problems first: they name pages by number, so the update must have those pages.
+                problems, update = self._problems_if_due(), self._update()
+                if problems is not None:
+                    update["problems"] = problems
+                self._send(update)
                 crawling.join(UPDATE_INTERVAL)
         except BaseException:
             self.stop()
@@ -193,17 +197,17 @@ class Audit:
             "image": read and next(iter(read.images), None),
         }
 
-    def _with_problems_so_far(self, update: Update) -> Update:
-        if time.monotonic() >= self._list_at:
-            began = time.monotonic()
-            # The crawl goes on meanwhile, so the thread gets copies.
-            report = rules.Report(self._home, dict(self._numbers), dict(self._facts))
-            cpu.run(report.add_links, list(self._suspects.values()))
-            cpu.run(report.add_pages, self._crawl.listed)
-            update["problems"] = cpu.run(report.problems)
-            now = time.monotonic()
-            self._list_at = now + min((now - began) * _PROBLEMS_PAUSE, 5 + (now - began) * 5)
-        return update
+    def _problems_if_due(self) -> list[Problem] | None:
+        if (began := time.monotonic()) < self._list_at:
+            return None
+        # The crawl goes on meanwhile, so the thread gets copies.
+        report = rules.Report(self._home, dict(self._numbers), dict(self._facts))
+        cpu.run(report.add_links, list(self._suspects.values()))
+        cpu.run(report.add_pages, self._crawl.listed)
+        found = cpu.run(report.problems)
+        now = time.monotonic()
+        self._list_at = now + min((now - began) * _PROBLEMS_PAUSE, 5 + (now - began) * 5)
+        return found
 
     def _conclude(self, update: Update) -> Update:
         client, results, pages = self._crawl.client, self._results, self._facts

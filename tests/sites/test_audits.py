@@ -7,13 +7,17 @@ import io
 import secrets
 import time
 
+import gevent
 import pytest
 
 import db
+import parsing
+import urls
 from accounts import service as account_service
 from models import DAY
 from probe.audit.run import Audit
-from sites import audits
+from sites import audits, reports
+from sites.queries.problems import Filter
 from tests.support import archives
 from tests.support.site import Reply, picture, redirect
 
@@ -96,6 +100,49 @@ def test_three_broken_and_one_mended_make_one_alert(audited, site):
     assert audited.errors() == {**new, "/gone": "fixed", "/a#none": "known"}
     assert (audited.again()["new"], len(audited.alerts())) == (0, 1)
     assert "3 new errors" in audited.alerts()[0]["message"]
+
+
+def test_an_alert_links_to_the_worst_errors_and_to_the_rest(audited, site, web):
+    audited.add()
+    site["/"] = page("Home", "".join(f'<a href="/lost{n}">x</a>' for n in range(7)))
+    audited.again()
+    row = parsing.parse(web.get("/app/alerts").data, "http://localhost/").tree(".alert")
+    assert row(".broken-links a").attr("href").startswith(site.url("/lost"))
+    assert len(row(".broken-links li")) == 5
+    assert f"/lost0 on {urls.bare(site.url('/'))}" in row("li li").text()
+    assert row("p a").text() == "And 2 more"
+
+
+def test_the_notice_about_a_sitemap_of_another_host_names_no_option(audited, site):
+    entry = "<url><loc>https://published.example/a</loc></url>"
+    site["/sitemap.xml"] = Reply(f"<urlset>{entry}</urlset>", type="application/xml")
+    assert audited.add()["notices"] == [
+        "Skipped 1 page that the sitemap lists on https://published.example."
+        " If that is this site's published address, audit it there."
+    ]
+
+
+def test_a_running_audit_names_only_pages_that_are_stored(audited, site, monkeypatch):
+    for n in range(12):
+        site[f"/{n or ''}"] = page(f"P{n}", f'<a href="/{n + 1}">On</a><img alt="" src="/no.png">')
+    take, store, named = Audit._update, audits._Writer.store, []
+
+    def take_while_the_crawl_goes_on(self):
+        update = take(self)
+        gevent.sleep(0.05)
+        return update
+
+    def store_and_read(self, update):
+        store(self, update)
+        found = reports.each_problem(1, Filter(), None)
+        named.extend(place["page"] for it in found for place in it.places)
+
+    monkeypatch.setattr("probe.audit.run.UPDATE_INTERVAL", 0.001)
+    monkeypatch.setattr("probe.audit.run._PROBLEMS_PAUSE", 0)
+    monkeypatch.setattr(Audit, "_update", take_while_the_crawl_goes_on)
+    monkeypatch.setattr(audits._Writer, "store", store_and_read)
+    audited.add()
+    assert {type(it) for it in named} == {str}
 
 
 def test_a_problem_is_fixed_only_if_its_place_was_checked_again(audited, site):
