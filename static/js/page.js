@@ -44,6 +44,7 @@ const Page = (() => {
 
   const isShown = (node) => node.isConnected && node.checkVisibility?.() !== false;
   const controls = (root) => [...root.querySelectorAll(CONTROLS)].filter(isShown);
+  const focusMain = () => document.getElementById("main").focus({ preventScroll: true });
 
   // Runs `change`, which alters the element `root`. If that takes away the control that the keyboard
   // was on, the focus goes to its closed menu, or to the control now in its place.
@@ -106,7 +107,9 @@ const Page = (() => {
     if (!page.getElementById("main")) return toast(`The server answered ${response.status}.`, "bad");
     if (response.ok && form) {
       Forms.succeeded(form, submitter);
-      form.closest(".toast")?.remove();
+      const note = form.closest(".toast");
+      if (note?.contains(document.activeElement)) focusMain();
+      note?.remove();
     }
     const notes = [...page.querySelectorAll("#toasts > *")];
     const addressable = response.redirected || request.method !== "POST";
@@ -131,7 +134,7 @@ const Page = (() => {
     const keeps = (field) => Forms.posts(field.form) && !isSaved(field);
     merge(document.getElementById("main"), page.getElementById("main"), { keeps, typing });
     if (isAnotherPage) {
-      document.getElementById("main").focus({ preventScroll: true });
+      focusMain();
       scrollTo(0, 0);
     }
     document.dispatchEvent(new Event("page:visited"));
@@ -182,6 +185,13 @@ const Page = (() => {
     if (!age) delete root.dataset.theme;
   }
 
+  // The focus goes along, as its pager is then out of sight, and behind all the new rows.
+  function showTop(list, withFocus) {
+    if (list.getBoundingClientRect().top >= 0) return;
+    list.scrollIntoView();
+    if (withFocus) controls(list.querySelector(".rows, tbody") ?? list)[0]?.focus({ preventScroll: true });
+  }
+
   function closeMenus(except) {
     for (const menu of document.querySelectorAll("details.menu[open]")) {
       if (!menu.contains(except)) menu.open = false;
@@ -209,7 +219,8 @@ const Page = (() => {
     if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
       event.preventDefault();
       const list = link.matches("[rel=next], [rel=prev]") && link.closest("section");
-      visit(link.href).then(() => list && list.getBoundingClientRect().top < 0 && list.scrollIntoView());
+      const byKeyboard = link.matches(":focus-visible");
+      visit(link.href).then(() => list && showTop(list, byKeyboard));
     }
   });
 

@@ -43,6 +43,31 @@ def test_the_next_row_takes_the_focus_of_a_deleted_one(server, api, site, page):
     page.press("#row-2 .row-action button", "Enter")
     expect(page.locator("#row-2")).to_have_count(0)
     expect(page.locator("#row-1 :focus")).to_have_count(1)
+    page.wait_for_timeout(320)  # A quicker Enter counts as a double press.
+    page.press(".toast button", "Enter")
+    expect(page.locator("#row-2")).to_have_count(1)
+    expect(page.locator("main")).to_be_focused()
+
+
+def test_the_next_page_of_a_long_list_takes_the_focus_to_its_top(server, api, site, page):
+    site["/"] = "<title>Links</title>" + "".join(f"<a href=/{n}>{n}</a>" for n in range(60))
+    api.post("entries?wait=20", json={"url": site.url(), "render": "never", "check": 0})
+    server.sign_in(page)
+    page.goto(server.url("/app/entries/1"))
+    page.press("[rel=next]", "Enter")
+    expect(page.locator(".pager")).to_contain_text("26–50")
+    expect(page.locator("#links tbody :focus")).to_be_in_viewport()
+
+
+def test_an_empty_section_and_a_refused_address_are_ready_for_typing(server, api, page):
+    server.sign_in(page)
+    for section in "sites", "monitors", "short-urls":
+        page.goto(server.url(f"/app/{section}"))
+        expect(page.locator(".address-box input")).to_be_focused()
+    api.post("short-urls", json={"url": "https://example.com/", "fetch": False})
+    page.keyboard.type("no address\n")
+    expect(page.locator("#shorten .notice")).to_be_visible()
+    expect(page.locator(".address-box input")).to_be_focused()
 
 
 def test_another_page_that_is_merged_in_is_read_from_its_top(server, api, site, page):
