@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 
 import PIL.WebPImagePlugin  # noqa: F401  Or saving would load every format that Pillow knows.
@@ -120,7 +121,7 @@ def card_jpeg(data: bytes) -> bytes:
     stored = Image.open(io.BytesIO(data), formats=_STORED_FORMATS)
     if (stored.format, stored.size) == ("JPEG", CARD_SIZE) and len(data) <= CARD_BYTES:
         return data
-    picture = stored.convert("RGBA")
+    picture = _in_srgb(stored.convert("RGBA"), "RGBA")
     card = Image.new("RGB", CARD_SIZE, _background_colour(picture))
     if 1.3 <= picture.width / picture.height <= 2.3:
         picture = ImageOps.fit(picture, CARD_SIZE)
@@ -212,7 +213,18 @@ def _shrink_photo(image: Image.Image, longest_side: int) -> Image.Image:
     elif image.size != size:
         image = image.resize(size, Image.Resampling.HAMMING, box)
     ImageOps.exif_transpose(image, in_place=True)
-    return image.convert("RGB") if image.mode == "CMYK" else image
+    return _in_srgb(image, "RGB") if image.mode == "CMYK" else image
+
+
+def _in_srgb(image: Image.Image, mode: str) -> Image.Image:
+    """The image in the colours that its profile gives it, for a file that will have no profile."""
+    if profile := image.info.get("icc_profile"):
+        from PIL import ImageCms  # Late, as few pictures need it.
+
+        with suppress(ImageCms.PyCMSError):  # Browsers ignore a damaged profile too.
+            source, srgb = io.BytesIO(profile), ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, source, srgb, outputMode=mode) or image
+    return image.convert(mode)
 
 
 def _is_ycbcr_jpeg(image: Image.Image) -> bool:

@@ -84,6 +84,29 @@ def test_the_noisiest_photo_fits_the_encoders_buffer():
     assert converted(encoded(noise, "JPEG", quality=100)).size == (600, 600)
 
 
+def test_a_cmyk_photo_gets_the_colours_of_its_profile():
+    """This profile's table gives every mix of inks without black a middle grey."""
+    header = bytes(8) + b"\2\0\0\0prtrCMYKLab " + bytes(12) + b"acsp" + bytes(88)
+    ramp, grid = bytes(range(256)), bytes([128, 128, 128, 0, 128, 128]) * 8
+    table = b"mft1\0\0\0\0\4\3\2\0" + bytes(36) + ramp * 4 + grid + ramp * 3
+    profile = header + struct.pack(">I4sII", 1, b"A2B0", 144, len(table)) + table
+    profile = struct.pack(">I", len(profile)) + profile[4:]
+    cyan = Image.new("CMYK", (1300, 50), (255, 0, 0, 0))
+    for embedded, colour in ((profile, (119, 119, 119)), (b"damaged", (0, 255, 255))):
+        result = converted(encoded(cyan, "JPEG", icc_profile=embedded))
+        assert result.getpixel((9, 9)) == pytest.approx(colour, abs=4)
+        assert "icc_profile" not in result.info
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG"])
+def test_a_card_gets_the_colours_of_its_pictures_profile(format):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"----").replace(b"gXYZ", b"rXYZ").replace(b"----", b"gXYZ")
+    data = encoded(Image.new("RGB", (300, 200), "red"), format, icc_profile=swapped)
+    card = images.card_jpeg(images.convert("", data, images.PREVIEW)[0].data)
+    assert Image.open(io.BytesIO(card)).getpixel((600, 300)) == pytest.approx((0, 255, 0), abs=20)
+
+
 def test_sixteen_bit_grey_keeps_its_shade():
     result = converted(encoded(Image.new("I;16", (50, 50), 32768), "PNG"))
     assert result.getpixel((5, 5))[0] == pytest.approx(128, abs=4)
