@@ -6,7 +6,7 @@ from accounts.queries import users
 from admin.queries import previews
 from entries.queries import entries, images, snapshots
 from models import DAY
-from stats.queries import clicks, moves
+from stats.queries import clicks, moves, tag_sums
 
 ERASE_CHUNK = 20
 GUEST_DAYS = 7
@@ -24,7 +24,7 @@ def erase_some(user_id: int) -> None:
     scopes = [clicks.user_scope(user_id)]
     if moves.next_id(scopes):  # Deleting the user now would delete all their clicks at once.
         moves.step(scopes)
-    else:
+    elif not tag_sums.erase_some(user_id):
         db.run("DELETE FROM users WHERE id = ? AND erasing", [user_id])
 
 

@@ -14,6 +14,7 @@ from stats.tallies import COLUMNS, Tally
 
 SHORTEST_WITH_DIMENSIONS = 96  # A day. A period has few shorter spans, and those hold few clicks.
 SHORT_SPANS_PER_STEP = 200
+ERASED_PER_STEP = 500
 MAX_UNSUMMED = 1000  # Once a tag's short URLs have more unsummed clicks, they are summed,
 LEAST_WORTH_SUMMING = 10  # but for those that have fewer than this.
 
@@ -105,6 +106,12 @@ def add_up_some(now: float) -> list[Refreshed]:
             if start in tallies:
                 tallies[start].count(*figures)
     return [Refreshed(row["id"], row["stale"], tallies[row["start"]], long) for row in stale]
+
+
+def erase_some(user_id: int) -> bool:
+    """Delete rows of an owner whose short URLs are gone, and return whether there were any."""
+    sql = "DELETE FROM tag_sums WHERE id IN (SELECT id FROM tag_sums WHERE user_id = ? LIMIT ?)"
+    return db.run(sql, [user_id, ERASED_PER_STEP]) > 0
 
 
 def store(refreshed: Sequence[Refreshed]) -> None:

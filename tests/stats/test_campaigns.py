@@ -8,6 +8,8 @@ import pytest
 from pyquery import PyQuery
 
 import db
+from accounts.queries import users
+from admin.queries import retention
 from models import BOT, DAY, PERSON
 from shorturls import service as short_url_service
 from shorturls.queries import short_urls
@@ -171,6 +173,17 @@ def test_a_tags_sums_stay_exact_through_every_change(owner, monkeypatch):
             assert [it.people for it in report.top] == [count for _, count in leading]
             assert tag_rollups.catch_up(60)
     assert db.value("SELECT count(*) FROM tag_sums WHERE NOT stale") > 100
+
+
+def test_an_erased_owner_leaves_no_tag_behind(owner, stranger, monkeypatch):
+    monkeypatch.setattr(rollup_queries, "MAX_UNSUMMED", 0)
+    for user in (owner, stranger):
+        store(click_on(add_short_url(user, user.name, tags=(user.name,)), time.time()))
+    rollups.flush()
+    users.begin_erasure(stranger.id)
+    while retention.due_erasures(0):
+        retention.erase_some(stranger.id)
+    assert db.column("SELECT DISTINCT tag FROM tag_sums") == [owner.name]
 
 
 def test_a_report_link_shows_figures_to_anyone_until_it_is_revoked(app, web, links):
