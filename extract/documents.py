@@ -20,6 +20,8 @@ _MAX_TAGS = 2_000_000
 _PIECE = 2**14
 _LONGEST_NODE = 2**16  # Bytes of one tag, text or comment.
 _SECONDS_PER_BYTE = 2e-7  # Several times what a sitemap takes.
+_CDATA = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))", re.DOTALL)
+_BARE_AMPERSAND = re.compile(rb"&(?!#?\w++;)")
 _BARE_URL = re.compile(
     r"(?<![\w+])https?://[^\s<>\"`\\{}|“”«»\u3000-\u3002\uff08\uff09\uff0c]{1,4096}+"
 )
@@ -66,16 +68,17 @@ def sitemap(file: IO[bytes]) -> Iterator[list[tuple[str, str, int | None]]]:
     parser = etree.XMLPullParser(("start", "end"), tag=tags, recover=True, resolve_entities=False)
     root: Any = None
     newest, grew_at, seconds, tags_left = None, 0, 0.0, _MAX_TAGS
-    for number, piece in enumerate(iter(lambda: file.read(_PIECE), b"")):
+    for number, piece in enumerate(_whole_tags(file)):
         if (offset := number * _PIECE) >= MAX_SITEMAP_BYTES:
             raise Refusal("too_large", f"A sitemap has at most {MAX_SITEMAP_BYTES >> 20} MB.")
         if (tags_left := tags_left - piece.count(b"<")) < 0:
             raise Refusal("too_large", f"A sitemap has at most {_MAX_TAGS:,} tags.")
         # Tags that are never closed take libxml2 time by the square of their number.
         if offset - grew_at > _LONGEST_NODE or seconds > 1 + offset * _SECONDS_PER_BYTE:
-            raise Refusal("not_a_sitemap", "It is not a sitemap's XML.")
+            longest = f"a tag, text or comment in it has over {_LONGEST_NODE >> 10} KB"
+            raise Refusal("not_a_sitemap", f"It is not a sitemap's XML, or {longest}.")
         began = time.thread_time()
-        parser.feed(piece if number else piece.lstrip())
+        parser.feed(_escaped(piece.lstrip() if root is None else piece))
         seconds += time.thread_time() - began
         found = []
         events: Any = parser.read_events()
@@ -88,6 +91,27 @@ def sitemap(file: IO[bytes]) -> Iterator[list[tuple[str, str, int | None]]]:
         if root is not None and (last := _prune(root)) is not newest:
             newest, grew_at = last, offset
         yield found
+
+
+def _whole_tags(file: IO[bytes]) -> Iterator[bytes]:
+    """The file in pieces that end after a tag, and never inside CDATA or a character reference."""
+    rest = b""
+    while more := file.read(_PIECE):
+        block = rest + more
+        cut = block.rfind(b"<![CDATA[")
+        if cut <= block.rfind(b"]]>"):
+            cut = block.rfind(b">") + 1
+        rest = block[cut:]
+        yield block[:cut]
+
+
+def _escaped(piece: bytes) -> bytes:
+    """Escape what sitemaps often leave bare. The parser would wait for its `;` or `>` for ever."""
+    if b"\0" in piece:  # UTF-16, which these bytes would garble.
+        return piece
+    parts = _CDATA.split(piece)
+    parts[::2] = (_BARE_AMPERSAND.sub(b"&amp;", it).replace(b"< ", b"&lt; ") for it in parts[::2])
+    return b"".join(parts)
 
 
 def _prune(node: Any) -> Any:

@@ -180,7 +180,7 @@ class Crawl:
     def _add_page(self, page: SitePage, url: str) -> None:
         found = self._mapped(page.links or [])
         if page.unrendered:
-            self.results.unread.append(url)
+            self.results.unread[url] = f"{url} is drawn by script. {page.unrendered}"
             self.results.add_notice(
                 f"Some pages are drawn by script, so their links are unknown. {page.unrendered}"
             )

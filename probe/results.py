@@ -61,7 +61,8 @@ class Results:
 
     findings: dict[str, Finding] = field(default_factory=dict, init=False)
     pages: set[str] = field(default_factory=set, init=False)  # Those whose links were read.
-    unread: list[str] = field(default_factory=list, init=False)  # Pages whose links are unknown.
+    # Pages whose links are unknown, each with a sentence that says why.
+    unread: dict[str, str] = field(default_factory=dict, init=False)
     notices: list[str] = field(default_factory=list, init=False)
     checked: int = field(default=0, init=False)
     broken: int = field(default=0, init=False)

@@ -120,7 +120,10 @@ class Report:
             return None
         judgements = [it.judgement for it in self.results.findings.values()]
         if not judgements:
-            return "The input has no links." if self.results.pages else "No page could be read."
+            otherwise = (
+                "The input has no links." if self.results.pages else "No page could be read."
+            )
+            return next(iter(self.results.unread.values()), otherwise)
         code = Counter(it.code for it in judgements).most_common(1)[0][0]
         return _CAUSES.get(code) or next(it.reason for it in judgements if it.code == code)
 

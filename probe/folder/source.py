@@ -4,6 +4,7 @@ A link to a file is named by its path from the root, as in `/guide/start.md#top`
 are left pending for the crawler.
 """
 
+import gzip
 import io
 import posixpath
 import re
@@ -103,7 +104,7 @@ class Files:
                 self._add(path, self._links(path, self._bytes(path)))
             except OutsideRoot:
                 self._leave_unread(path, "it is a link to a file outside the root")
-            except (OSError, zlib.error, Refusal) as error:
+            except (OSError, EOFError, zlib.error, Refusal) as error:
                 self._leave_unread(path, getattr(error, "strerror", None) or str(error))
         self._read_stylesheets()
 
@@ -152,14 +153,14 @@ class Files:
     def _bytes(self, path: str) -> bytes:
         body = self.tree.read(path, MAX_BYTES + 1)
         if path.endswith(".xml.gz"):
-            body = zlib.decompressobj(wbits=31).decompress(body, MAX_BYTES + 1)
+            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BYTES + 1)
         if len(body) > MAX_BYTES:
             raise Refusal("too_large", f"it is larger than {MAX_BYTES // 10**6} MB")
         return body
 
     def _leave_unread(self, path: str, why: str) -> None:
-        self._results.unread.append(path)
-        self._results.add_notice(f"{path} was not read: {why}.")
+        self._results.unread[path] = f"{path} was not read: {why.removesuffix('.')}."
+        self._results.add_notice(self._results.unread[path])
 
     def _add(self, path: str, found: list[Link]) -> None:
         self._note_stylesheets(self._results.add_page(path, found))

@@ -43,6 +43,51 @@ def test_a_sitemap_is_read_in_pieces_and_none_of_its_entries_is_lost(monkeypatch
     assert [it for piece in pieces for it in piece] == [("url", f"/{n}", n + 1) for n in range(200)]
 
 
+@pytest.mark.parametrize("piece", [7, 37, 2**14])
+@pytest.mark.parametrize(
+    ("entry", "address"),
+    [
+        ("<loc>/?a=1&b=2</loc>", "/?a=1&b=2"),
+        ("<loc>/?a=1&amp;b=2&#38;c&#x26;d</loc>", "/?a=1&b=2&c&d"),
+        ("<loc><![CDATA[/?a=>&b=2]]></loc>", "/?a=>&b=2"),
+        ("<title>Tom & Jerry's, for < 5 euros, isn't it's</title><loc>/</loc>", "/"),
+    ],
+)
+def test_a_sitemap_is_read_past_characters_left_unescaped(monkeypatch, piece, entry, address):
+    monkeypatch.setattr(documents, "_PIECE", piece)
+    body = entries(3).replace(b"<loc>/1</loc>", entry.encode())
+    found = [it[1] for each in documents.sitemap(io.BytesIO(body)) for it in each]
+    assert found == ["/0", address, "/2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "cause"),
+    [
+        ("a.md", bytes(2000), "it is larger than"),
+        ("a.xml.gz", gzip.compress(b"<urlset>") + gzip.compress(b" " * 2000), "it is larger than"),
+        ("a.xml.gz", gzip.compress(entries(3))[:-9], "Compressed file ended"),
+    ],
+    ids=["large", "packed in two parts", "cut off"],
+)
+def test_a_check_of_a_file_that_is_not_read_ends_with_the_cause(
+    tmp_path, monkeypatch, name, body, cause
+):
+    monkeypatch.setattr("probe.folder.source.MAX_BYTES", 1000)
+    (tmp_path / name).write_bytes(body)
+    result = CliRunner().invoke(command, [str(tmp_path / name), "--format", "json"])
+    assert result.exit_code == 2
+    assert f"{name} was not read: {cause}" in result.stderr
+
+
+def test_an_archive_that_states_too_large_a_size_is_refused_before_it_is_unpacked(monkeypatch):
+    monkeypatch.setattr(archive_file, "max_bytes", lambda: 9 * 2**20)
+    packed = gzip.compress(b"".join(b"[%7d]\n" % n for n in range(2**20)), 1)
+    with pytest.raises(Refusal, match="once unpacked"):
+        next(archive_file.measure(io.BytesIO(packed)))
+    with pytest.raises(Refusal, match="its end is missing"):
+        list(archive_file.measure(io.BytesIO(packed[: len(packed) // 2])))
+
+
 @pytest.mark.parametrize(
     ("body", "taken", "cause"),
     [

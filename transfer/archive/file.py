@@ -144,10 +144,17 @@ def _check_version(first: object) -> None:
 
 def measure(file: IO[bytes]) -> Iterator[int]:
     """The unpacked size so far, a step at a time. It refuses too much long before `read` could."""
+    packed = file.seek(0, io.SEEK_END)
+    file.seek(max(0, packed - 4))
+    stated = int.from_bytes(file.read(), "little")  # gzip ends with the size, modulo 4 GB.
     source, size = _unpacked(file), 0
+    if source is file:
+        stated = packed
     with _unpacking():
         while piece := source.read(2**22):
-            if (size := size + len(piece)) > max_bytes():
+            size += len(piece)
+            # A file that was cut short ends with anything, so the ratio so far must agree.
+            if max(size, min(stated, size * packed // file.tell())) > max_bytes():
                 raise too_large()
             if size > MAX_LINE_BYTES + MAX_RATIO * file.tell():
                 raise damaged(f"it unpacks to over {MAX_RATIO} times its size, as no export does")
