@@ -121,6 +121,24 @@ def empty_data(tmp_path_factory):
     return folder
 
 
+class DispatcherOnFirstUse:
+    """Stands in for `Dispatcher.current`, as most tests need no queue."""
+
+    def __get__(self, *_):
+        return jobs.create_dispatcher()
+
+
+def trust_untouched_copy(monkeypatch, copy):
+    """Its migrations are not looked up, which would parse the schema once more in each test."""
+    is_current, copied_at = schema.is_current, copy.stat().st_mtime_ns
+
+    def is_untouched(file):
+        has_log = file.with_name(f"{file.name}-wal").exists()
+        return file == copy and not has_log and file.stat().st_mtime_ns == copied_at
+
+    monkeypatch.setattr(schema, "is_current", lambda file: is_untouched(file) or is_current(file))
+
+
 @pytest.fixture(autouse=True)
 def instance(tmp_path, monkeypatch, configure, empty_data):
     """Each test has an empty instance of its own, which opens its database on first use."""
@@ -131,10 +149,12 @@ def instance(tmp_path, monkeypatch, configure, empty_data):
     configure(data_dir=tmp_path / "instance", allow_networks="127.0.0.0/8", dbip_url=NO_DBIP)
     monkeypatch.setattr(account_service, "generate_password_hash", cheap_hash)
     forget_visitors(monkeypatch)
-    huey = jobs.create_dispatcher().huey
+    trust_untouched_copy(monkeypatch, tmp_path / "instance" / "linkloupe.db")
+    Dispatcher.current = DispatcherOnFirstUse()
     yield
     renderer.stop()
-    huey.storage.close()
+    if isinstance(dispatcher := vars(Dispatcher)["current"], Dispatcher):
+        dispatcher.huey.storage.close()
     db.close()
 
 
@@ -250,14 +270,18 @@ def chromium():
 
 
 @pytest.fixture(scope="session")
-def launched(chromium):
+def headless_shell(chromium):
+    """The same engine without the browser's windows, at half the cost."""
+    return shutil.which("chromium-headless-shell") or chromium
+
+
+@pytest.fixture(scope="session")
+def launched(headless_shell):
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=20_000)
-    # The same engine without the browser's windows, at half the cost.
-    path = shutil.which("chromium-headless-shell") or chromium
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_ARGUMENTS)
+        yield playwright.chromium.launch(executable_path=headless_shell, args=CHROMIUM_ARGUMENTS)
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """A monitor is OK only if every rule was tested, and says so when that stops and starts again."""
 
 import threading
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -171,10 +171,23 @@ def test_another_id_in_the_query_is_another_link(clock, site):
 
 @pytest.fixture
 def silence(configure):
-    """Gives three hosts, and an event without which they take requests but never answer."""
-    configure(page_timeout=0.3, link_timeout=0.3)
+    """Gives three hosts, and a block in which they take requests but never answer.
+
+    Timeouts are short only there, so an answer has all the time that a busy machine needs.
+    """
     answering = threading.Event()
     answering.set()
+
+    @contextmanager
+    def silent():
+        configure(page_timeout=0.3, link_timeout=0.3)
+        answering.clear()
+        try:
+            yield
+        finally:
+            answering.set()
+            configure(page_timeout=20, link_timeout=20)
+
     with (
         closing(Site("127.0.0.2")) as one,
         closing(Site("127.0.0.3")) as two,
@@ -182,29 +195,27 @@ def silence(configure):
     ):
         for each in (one, two, three):
             each["/"] = each["/robots.txt"] = Reply(html(), gate=answering)
-        yield (one, two, three), answering
-        answering.set()
+        yield (one, two, three), silent
 
 
 def test_when_no_host_answers_the_owner_is_told_once_soon_and_when_it_ends(clock, silence):
-    sites, answering = silence
+    sites, silent = silence
     made = [clock.monitor(each.url(), every=HOUR) for each in sites]
-    answering.clear()
-    assert [clock.advance(HOUR), clock.advance(300)] == [[], ["unreachable"]]
-    assert clock.advance(HOUR) == []
+    with silent():
+        assert [clock.advance(HOUR), clock.advance(300)] == [[], ["unreachable"]]
+        assert clock.advance(HOUR) == []
     assert {monitors.by_id(each).state for each in made} == {"unknown"}
-    answering.set()
     assert alerts_of(clock, 2, HOUR) == ["recovered"]
 
 
 def test_two_hosts_that_fall_silent_together_are_reported_in_the_end(clock, silence, site):
-    sites, answering = silence
+    sites, silent = silence
     for each, hook in zip(sites, ("/a", "/b"), strict=False):
         site[hook] = "ok"
         clock.monitor(each.url(), webhook_url=site.url(hook))
-    answering.clear()
-    assert alerts_of(clock, 2) == ["unreachable"] * 2  # Each has a channel of its own.
-    assert clock.advance(runs.OUTAGE_GRACE) + clock.advance() == ["down", "down"]
+    with silent():
+        assert alerts_of(clock, 2) == ["unreachable"] * 2  # Each has a channel of its own.
+        assert clock.advance(runs.OUTAGE_GRACE) + clock.advance() == ["down", "down"]
 
 
 def test_a_run_that_fails_on_our_side_is_a_gap_too(clock, site, monkeypatch):

@@ -86,7 +86,9 @@ def test_a_newcomer_gets_no_credit_for_the_time_before_it_came(steps):
         steps("ada", *[1] * 10)()
         newcomer.get()
 
-    gevent.joinall([start(first, "ada"), start(steps("cy", *[1] * 30), "cy")], raise_error=True)
+    with occupied(steps.thread):  # Or Ada could be done before Cy has begun.
+        tasks = [start(first, "ada"), start(steps("cy", *[1] * 30), "cy")]
+    gevent.joinall(tasks, raise_error=True)
     since = steps.order[steps.order.index("bob") :]
     assert set(since[:5]) == {"ada", "bob", "cy"}
 

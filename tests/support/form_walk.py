@@ -73,10 +73,13 @@ class Walk:
         answer = requests.post(server.url("/app/sign-in"), data=sign_in, allow_redirects=False)
         self.cookies = answer.cookies.get_dict()
         self.database = sqlite3.connect(server.folder / "data" / "linkloupe.db", timeout=30)
+        self.session = requests.Session()
+        self.session.trust_env = False
         self.buttons, self.pages = {}, set()
         self._explore(sorted({c.path for c in calls(app) if c.method == "GET" and not c.is_api}))
 
     def close(self):
+        self.session.close()
         self.database.close()
 
     def restore(self, button):
@@ -91,7 +94,8 @@ class Walk:
     def request(self, method, path, signed_in, **more):
         cookies = self.cookies if signed_in else {}
         url = self.server.url(path)
-        return requests.request(method, url, cookies=cookies, allow_redirects=False, **more)
+        self.session.cookies.clear()
+        return self.session.request(method, url, cookies=cookies, allow_redirects=False, **more)
 
     def load(self, button):
         """The button's form, as a fresh load shows it. A Stop button goes when its job ends."""

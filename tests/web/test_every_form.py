@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import Error as PlaywrightError
 
-from app import create_app
+from app import build_app
 from tests.support.forked import ForkedServer
 from tests.support.form_walk import Walk
 from tests.support.server import eventually
@@ -54,7 +54,7 @@ def walk(chromium, tmp_path_factory):
     with (
         closing(Site()) as site,
         ForkedServer(tmp_path_factory.mktemp("forms"), **options) as server,
-        closing(Walk(server, site, create_app())) as walked,
+        closing(Walk(server, site, build_app())) as walked,
     ):
         yield walked
 
