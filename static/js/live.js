@@ -10,6 +10,7 @@
   const LOST = document.getElementById("offline").textContent;
   const requests = new Map();
   let failures = 0;
+  let heardAt = -1; // When the last event came, by `performance.now()`.
   const RENDERED = document.body.dataset.since; // When the server began this page, in Unix time.
   let clockOffset = RENDERED * 1000 - Date.now(); // The server's clock minus this device's, or less.
   let checkedUntil = RENDERED * 1000; // A <time> before this is known to have passed.
@@ -71,6 +72,7 @@
     element.dataset.live.split(" ").some((own) => own === topic || topic.startsWith(`${own}:`));
 
   function receive(events) {
+    heardAt = performance.now();
     for (const event of events) {
       if (event.now) clockOffset = event.now * 1000 - Date.now();
       if (event.toast) Page.toast(event.toast, event.tone);
@@ -111,7 +113,10 @@
   }
 
   // What happened while a new page was on its way was announced before its elements were here.
-  document.addEventListener("page:visited", () => liveElements().forEach(refresh));
+  document.addEventListener("page:visited", ({ detail: { began, posted } }) => {
+    checkedUntil = Math.min(checkedUntil, serverTime() - (performance.now() - began));
+    if (posted || heardAt >= began) liveElements().forEach(refresh);
+  });
   document.addEventListener("visibilitychange", () => {
     const ids = [...missed];
     missed.clear();

@@ -89,6 +89,7 @@ const Page = (() => {
   async function visit(url, request = {}, { typing = false, record = true, form, submitter } = {}) {
     const wasSent = form ? Forms.snapshot(form, submitter) : () => false;
     const mine = ++latestVisit;
+    const detail = { began: performance.now(), posted: request.method === "POST" };
     let response, text;
     try {
       response = await fetch(inSpace(url), { ...request, headers: { "X-In-Place": "1" } });
@@ -137,7 +138,7 @@ const Page = (() => {
       focusMain();
       scrollTo(0, 0);
     }
-    document.dispatchEvent(new Event("page:visited"));
+    document.dispatchEvent(new CustomEvent("page:visited", { detail }));
   }
 
   async function send(form, submitter, typing = false) {

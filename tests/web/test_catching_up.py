@@ -62,9 +62,28 @@ def test_a_current_page_loads_nothing_until_it_has_to_connect_again(shown):
 
 
 def test_what_happened_before_the_socket_opened_is_caught_up(shown, api, site):
-    done(api.post("short-urls", json={"url": site.article(), "code": "early", "watch": False}))
-    done(api.get("entries/1?wait=25"))
+    done(api.post("short-urls", json={"url": site.url(), "code": "early", "fetch": False}))
     connect(shown)
+    expect(shown.locator("main")).to_contain_text("early")
+
+
+def test_a_visit_in_place_loads_parts_only_if_an_event_came_on_its_way(shown, api, site):
+    connect(shown)
+    shown.evaluate("Page.visit('/app/short-urls?q=nothing')")
+    assert shown.evaluate("loads") == []
+
+    shown.evaluate("""() => {
+      const send = fetch;
+      const heard = new Promise((resume) => document.addEventListener("live:event", resume));
+      window.fetch = async (...given) => {
+        const answer = await send(...given);
+        window.answered = true;
+        return heard.then(() => answer);
+      };
+      Page.visit("/app/short-urls");
+    }""")
+    shown.wait_for_function("() => window.answered")
+    done(api.post("short-urls", json={"url": site.url(), "code": "early", "fetch": False}))
     expect(shown.locator("main")).to_contain_text("early")
 
 
