@@ -22,7 +22,7 @@ from probe import client
 from runtime.dispatcher import Dispatcher
 from shorturls import redirect
 from tests.support.clicks import forget_visitors
-from tests.support.fork_server import cheap_hash
+from tests.support.fork_server import cheap_hash, keep_templates_in
 from tests.support.forked import ForkedServer
 from tests.support.mock_site import MockSite
 from tests.support.monitoring import Clock
@@ -35,6 +35,7 @@ CHROMIUM_ARGUMENTS = [
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,"
     "RenderDocument,PaintHolding,AvoidUnnecessaryBeforeUnloadCheckSync",
     "--disable-site-isolation-trials",
+    "--process-per-site",
     "--disable-gpu",
     "--disable-software-rasterizer",
 ]
@@ -112,6 +113,15 @@ def configure(monkeypatch):
     client.shared.cache_clear()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compiled_templates(tmp_path_factory):
+    """A template is compiled once in a run, for all its apps, workers and fork servers."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "templates"
+    folder.mkdir(exist_ok=True)
+    keep_templates_in(folder)
+
+
 @pytest.fixture(scope="session")
 def empty_data(tmp_path_factory):
     """A data folder to copy, which is much quicker than migrating a new one."""
@@ -136,7 +146,11 @@ def trust_untouched_copy(monkeypatch, copy):
         has_log = file.with_name(f"{file.name}-wal").exists()
         return file == copy and not has_log and file.stat().st_mtime_ns == copied_at
 
-    monkeypatch.setattr(schema, "is_current", lambda file: is_untouched(file) or is_current(file))
+    def check(file):
+        schema.require_sqlite()
+        return is_untouched(file) or is_current(file)
+
+    monkeypatch.setattr(schema, "is_current", check)
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,8 @@
 """Fragments, judged from the page, from its scripts' code, and in real Chromium."""
 
 import json
+from functools import partial
+from ipaddress import ip_network
 
 import pytest
 from click.testing import CliRunner
@@ -10,6 +12,7 @@ from commands.check import command
 from extract import links
 from models import Link, LinkKind
 from probe import anchor_check, browser, client
+from probe.guard import Guard
 from probe.scheduler import check_all
 from tests.support.site import Reply, anchors, html
 
@@ -20,6 +23,20 @@ LINE_RANGES = """
 const first = () => location.hash.match(/^#(\\d+)-\\d+$/)?.[1];
 const show = () => document.getElementById(first())?.scrollIntoView();
 addEventListener("hashchange", () => { document.querySelector("p").scrollIntoView(); show() })"""
+
+
+@pytest.fixture(scope="module")
+def running_browser(chromium):
+    """Gives the one browser of this file's tests, which may reach 127.0.0.1 and nothing else."""
+    queue, guard = browser._Queue(), Guard([ip_network("127.0.0.1/32")])
+    yield partial(queue._running, guard.connect)
+    if queue.process:
+        queue.process.stop()
+
+
+@pytest.fixture
+def warm(running_browser, monkeypatch):
+    monkeypatch.setattr(browser._Queue, "_running", lambda *_: running_browser())
 
 
 @pytest.fixture
@@ -73,7 +90,7 @@ def test_the_browser_is_not_asked_where_the_page_settles_it(codes):
     assert not asked
 
 
-def test_the_browser_is_asked_once_for_all_of_a_pages_anchors(codes, site, chromium):
+def test_the_browser_is_asked_once_for_all_of_a_pages_anchors(codes, site, warm):
     found = codes(
         "<h3>One</h3><h3>Two</h3>" + EXTERNAL, "one", "two", "three", script=NAME_HEADINGS
     )
@@ -81,13 +98,13 @@ def test_the_browser_is_asked_once_for_all_of_a_pages_anchors(codes, site, chrom
     assert site.hits("/page") == 2
 
 
-def test_a_script_that_scrolls_to_a_fragment_has_found_it(codes, chromium):
+def test_a_script_that_scrolls_to_a_fragment_has_found_it(codes, warm):
     lines = "".join(f"<div id={n}>line</div>" for n in range(1, 200))
     found = codes(lines + EXTERNAL, "10-20", "150-160", "900-910", script=LINE_RANGES)
     assert found == ["ok", "ok", "fragment"]
 
 
-def test_a_script_may_read_the_fragment_only_as_the_page_loads(codes, site, chromium):
+def test_a_script_may_read_the_fragment_only_as_the_page_loads(codes, site, warm):
     script = "if (/^#q\\d/.test(location.hash)) document.body.id = location.hash.slice(1)"
     assert codes(EXTERNAL, "q1", "q2", "use", script=script) == ["ok", "ok", "fragment"]
     assert site.hits("/page") == 2
@@ -98,7 +115,7 @@ def test_past_its_time_budget_the_browser_leaves_anchors_unverified(codes, monke
     assert codes("<h3>One</h3>" + EXTERNAL, "one", script=NAME_HEADINGS) == ["fragment_unverified"]
 
 
-def test_a_crawl_asks_the_browser_once_it_knows_every_fragment(site, chromium):
+def test_a_crawl_asks_the_browser_once_it_knows_every_fragment(site, warm):
     site["/"] = anchors("/page#one", "/other")
     site["/other"] = anchors("/page#two", "/page#three")
     site["/page"] = html(body=f"{PROSE}<h3>One</h3><h3>Two</h3><script>{NAME_HEADINGS}</script>")
@@ -108,7 +125,7 @@ def test_a_crawl_asks_the_browser_once_it_knows_every_fragment(site, chromium):
     assert (result.exit_code, site.hits("/page")) == (1, 2)
 
 
-def test_a_render_includes_what_open_shadow_roots_show(site, chromium):
+def test_a_render_includes_what_open_shadow_roots_show(site, warm):
     site["/"] = html(
         body="""<div id=host><a href=/slotted>In</a><a slot=none href=/unslotted>Out</a></div>
         <script>host.attachShadow({mode: "open"}).innerHTML =

@@ -8,14 +8,21 @@ env, cwd, log}` gets the new process's id, and `{pid}` its exit code or null.
 import gc
 import json
 import os
+import random
 import sys
 from functools import partial
 from importlib import import_module
+from pkgutil import resolve_name
 
 # What the app imports on first use.
 LATE_IMPORTS = """
     apprise babel.numbers cli commands.serve commands.worker gunicorn.app.wsgiapp nh3
     probe.downloads psutil publicsuffixlist pyquery runtime.gunicorn_worker segno sqlite_utils
+"""
+# What it builds on first use, from no setting.
+LATE_TABLES = """
+    urls:_public_suffixes shorturls.user_agents:_parser shorturls.networks:_table
+    shorturls.geoip:country_names mimetypes:init
 """
 
 
@@ -25,10 +32,18 @@ def cheap_hash(password):
     return generate_password_hash(password, method="pbkdf2:sha256:1")
 
 
-def load():
+def keep_templates_in(folder):
+    from flask import Flask
+    from jinja2 import FileSystemBytecodeCache
+
+    Flask.jinja_options = {"bytecode_cache": FileSystemBytecodeCache(str(folder))}
+
+
+def load(template_folder):
     from gevent import monkey
 
     monkey.patch_all()
+    gc.disable()  # Loading leaves little to collect.
     import PIL.Image
 
     import app
@@ -38,13 +53,19 @@ def load():
     for name in LATE_IMPORTS.split():
         import_module(name)
     PIL.Image.init()
+    for name in LATE_TABLES.split():
+        resolve_name(name)()
+    keep_templates_in(template_folder)
     built = app.build_app()
-    for name in built.jinja_env.list_templates():
+    built.url_map.update()
+    names = built.jinja_env.list_templates()
+    for name in random.sample(names, len(names)):  # So that fork servers share the work.
         built.jinja_env.get_template(name)
     app.build_app = lambda: built
     account_service.generate_password_hash = cheap_hash
     assert not settings.get.cache_info().misses, "Each fork has settings of its own"
     gc.freeze()
+    gc.enable()
 
 
 def serve():
@@ -88,5 +109,5 @@ def run_gunicorn(execvp, _, command):
 
 
 if __name__ == "__main__":
-    load()
+    load(sys.argv[1])
     run(**serve())

@@ -10,6 +10,7 @@ from functools import cache
 from unittest.mock import patch
 
 import pytest
+from flask import Flask
 
 import db
 import settings
@@ -32,7 +33,8 @@ _ENVIRONMENT = _beside_settings(os.environ)
 @cache
 def _fork_server():
     """It ends when its input closes, which is when this process ends."""
-    command = [sys.executable, "-m", "tests.support.fork_server"]
+    templates = Flask.jinja_options["bytecode_cache"].directory
+    command = [sys.executable, "-m", "tests.support.fork_server", templates]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     return subprocess.Popen(command, cwd=ROOT, env=_ENVIRONMENT, text=True, **pipes)
 
@@ -40,7 +42,9 @@ def _fork_server():
 def _ask(**request):
     with _asking:
         print(json.dumps(request, default=str), file=_fork_server().stdin, flush=True)
-        return json.loads(_fork_server().stdout.readline())
+        answer = _fork_server().stdout.readline()
+        assert answer, "The fork server has ended, and its standard error says why"
+        return json.loads(answer)
 
 
 # For a test of how the server starts or stops, or of what it loads.

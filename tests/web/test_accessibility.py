@@ -51,18 +51,36 @@ FAULTS = """async ([runOnly, properties, passed]) => {
     const own = properties.split(/\\s+/).map((name) => style.getPropertyValue(name));
     const around = paints.get(element.parentElement) ?? innerWidth;
     paints.set(element, hash([around, element.tagName, element.classList, own].join()));
-    element.toggleAttribute("data-passed", known.has(paints.get(element)));
   }
-  axe.configure({ rules: [{ id: "color-contrast", selector: ":not([data-passed])" }] });
-  const options = { runOnly, preload: false, selectors: false, elementRef: true };
-  const { violations, passes } = await axe.run(options);
-  const legible = passes.find(({ id }) => id === "color-contrast")?.nodes ?? [];
+  const hasText = (it) => [...it.childNodes].some((node) => node.data?.trim());
+  const [violations, legible] = [[], new Set()];
+  const judge = async (runOnly, isLeftOut) => {
+    for (const [element, paint] of paints) {
+      element.toggleAttribute("data-left-out", known.has(paint) || isLeftOut(element));
+    }
+    const found = await axe.run({ runOnly, preload: false, selectors: false, elementRef: true });
+    violations.push(...found.violations);
+    for (const { element } of found.passes.find(({ id }) => id === "color-contrast")?.nodes ?? []) {
+      for (const each of [known, legible]) each.add(paints.get(element));
+    }
+  };
+  axe.configure({ rules: [{ id: "color-contrast", selector: ":not([data-left-out])" }] });
+  // The first text of each kind is judged, and then the rest of each kind that did not pass.
+  const [kinds, later] = [new Set(), new Set()];
+  for (const [element, paint] of paints) {
+    if (!hasText(element) || !element.checkVisibility()) continue;
+    kinds.has(paint) ? later.add(element) : kinds.add(paint);
+  }
+  await judge(runOnly, (element) => later.has(element));
+  if ([...later].some((element) => !known.has(paints.get(element)))) {
+    await judge(["color-contrast"], (element) => !later.has(element));
+  }
   const faults = violations.flatMap(({ id, nodes }) =>
     nodes.map(({ html, failureSummary }) => `${id}: ${html.slice(0, 200)} ${failureSummary}`),
   );
   const { scrollWidth } = document.documentElement;
   if (scrollWidth > innerWidth) faults.push(`it is ${scrollWidth} px wide`);
-  return [faults, legible.map(({ element }) => paints.get(element))];
+  return [faults, [...legible]];
 }"""
 
 HEADER_WITH_LARGE_TEXT = """() => {
