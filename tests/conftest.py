@@ -35,7 +35,6 @@ CHROMIUM_ARGUMENTS = [
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,"
     "RenderDocument,PaintHolding,AvoidUnnecessaryBeforeUnloadCheckSync",
     "--disable-site-isolation-trials",
-    "--process-per-site",
     "--disable-gpu",
     "--disable-software-rasterizer",
 ]
