@@ -3,6 +3,7 @@
 import random
 import sqlite3
 from collections import Counter
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -83,6 +84,10 @@ def assert_exact(subject, clicks):
             people = Counter(getattr(click, name) for click in within if click.kind == "person")
             del people[""]
             assert dict(report.total.ranked(name, 5000)) == people
+        if not rollup_queries.any_dropped():  # A campaign is counted from single clicks.
+            report = stats_service.report(replace(subject, utm_campaign="a"), period.edges)
+            days = ([it for it in day if it.utm_campaign == "a"] for day in by_day.values())
+            assert [step.figures for step in report.steps] == [*map(figures, days)]
 
 
 def on(code, clicks):

@@ -111,6 +111,18 @@ def test_every_answer_is_as_recorded(upgraded, tmp_path):
         assert not database.execute("PRAGMA foreign_key_check").fetchall()
 
 
+def test_recorded_clicks_are_found_by_their_campaign(upgraded):
+    def get(path):
+        return upgraded.test_client().get(f"/api/v1/{path}", headers=bearer("member")).json
+
+    clicks = get("clicks?limit=1000")["items"]
+    expected = [it for it in clicks if it["utm_campaign"] == "spring"]
+    assert expected and get("clicks?limit=1000&utm_campaign=spring")["items"] == expected
+    assert get("stats?utm_campaign=spring")["clicks"] == sum(
+        it["kind"] == "person" for it in expected
+    )
+
+
 def test_the_backup_is_restored(open_folder, tmp_path):
     server = Server(tmp_path / "server", **OFFLINE)
     restored = server.run("restore", unpack(tmp_path / "backup.db"))
