@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode, checks
 
 from tests.support.server import PASSWORD, eventually
-from tests.support.site import Reply
+from tests.support.site import Reply, picture
 
 EXAMPLES = int(os.environ.get("OPENAPI_EXAMPLES", "4"))
 TIMEOUT = 60  # A generated `wait` may hold a request for 25 s, and the library's default is 10.
@@ -66,6 +66,7 @@ def furnish(api, url):
         "import_id": api.post("import?wait=25", data=url).json()["id"],
         "monitor_id": monitor["id"],
         "site_id": api.post("sites?wait=25", json={"url": url, "render": "never"}).json()["id"],
+        "spare_site_id": api.post("sites", json={"url": f"{url}?spare"}).json()["id"],
         "problem_id": first_id("sites/1/problems"),
         "alert_id": first_id("alerts"),
         "user_id": api.post("users", json=person).json()["id"],
@@ -94,6 +95,9 @@ def valid_bodies(ours, known):
         "POST workspaces/{workspace_id}/members": {"user": "other", "role": "editor"},
         "PATCH workspaces/{workspace_id}/members/{user_id}": {"role": "viewer"},
         "PATCH entries/{entry_id}/links": {"url": urljoin(ours, "/linked"), "ignored": True},
+        "POST users/{user_id}/hand-over": {"to": "admin"},
+        "PUT short-urls/{code}/card/image": picture((300, 200)).body,
+        "POST sites/{site_id}/move": team,
         "POST entries/move": team | {"ids": [known["spare_entry_id"]]},
     }
     return {label.replace(" ", " /api/v1/"): body for label, body in bodies.items()}
@@ -112,13 +116,18 @@ def in_each_format(operation, known):
 
 def faults_of(operation, api, ours, known):
     faults, valid = {}, valid_bodies(ours, known).get(operation.label)
+    if operation.path.endswith("/move"):  # What has moved is out of the others' reach.
+        known = known | {"site_id": known["spare_site_id"]}
+    if operation.path.endswith("/test"):  # It needs somewhere to send to.
+        settings_path = operation.path.removesuffix("/test").removeprefix("/api/v1/")
+        api.patch(settings_path.format(**known), json={"webhook_url": ours}).raise_for_status()
     cases = operation.as_strategy() | operation.as_strategy(generation_mode=GenerationMode.NEGATIVE)
 
     @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=HealthCheck)
     @given(cases)
     def send(case):
         case.query, case.body = confined(case.query, ours), confined(case.body, ours)
-        if valid and isinstance(case.body, dict) and case.body:
+        if isinstance(valid, dict) and isinstance(case.body, dict) and case.body:
             case.body = valid | dict([case.body.popitem()])
         if operation.path.endswith("/import"):
             case.body = f"url,title\n{ours},Ours\nno address,\n".encode()
@@ -152,6 +161,11 @@ def faults_of(operation, api, ours, known):
     return faults
 
 
+def turn(operation):
+    """Deletions come last, and that of a part before that of its whole."""
+    return (1, -len(operation.path)) if operation.method.upper() == "DELETE" else (0, 0)
+
+
 def test_generated_requests_get_only_the_described_answers(start_server, site):
     server = start_server(allowed_domains="127.0.0.1", admin_password=PASSWORD, signup="open")
     api = server.ask_for_key()
@@ -162,7 +176,7 @@ def test_generated_requests_get_only_the_described_answers(start_server, site):
     operations = [found.ok() for found in schema.get_all_operations()]
 
     faults = {}
-    for operation in sorted(operations, key=lambda it: it.method.upper() == "DELETE"):
+    for operation in sorted(operations, key=turn):
         faults |= faults_of(operation, api, ours, known)
     assert not faults, "\n\n".join(f"{where}: {what}" for where, what in faults.items())
     assert "Traceback" not in server.log
