@@ -67,12 +67,15 @@ def sitemap(file: IO[bytes]) -> Iterator[list[tuple[str, str, int | None]]]:
     tags = ["{*}loc", "{*}urlset", "{*}sitemapindex"]
     parser = etree.XMLPullParser(("start", "end"), tag=tags, recover=True, resolve_entities=False)
     root: Any = None
-    newest, grew_at, seconds, tags_left = None, 0, 0.0, _MAX_TAGS
+    newest, grew_at, seconds, tag_count, ampersands = None, 0, 0.0, 0, 0
     for number, piece in enumerate(_whole_tags(file)):
         if (offset := number * _PIECE) >= MAX_SITEMAP_BYTES:
             raise Refusal("too_large", f"A sitemap has at most {MAX_SITEMAP_BYTES >> 20} MB.")
-        if (tags_left := tags_left - piece.count(b"<")) < 0:
-            raise Refusal("too_large", f"A sitemap has at most {_MAX_TAGS:,} tags.")
+        tag_count += piece.count(b"<")
+        ampersands += piece.count(b"&")
+        if max(tag_count, ampersands) > _MAX_TAGS:
+            most = f"{_MAX_TAGS:,} tags, and as many ampersands"
+            raise Refusal("too_large", f"A sitemap has at most {most}.")
         # Tags that are never closed take libxml2 time by the square of their number.
         if offset - grew_at > _LONGEST_NODE or seconds > 1 + offset * _SECONDS_PER_BYTE:
             longest = f"a tag, text or comment in it has over {_LONGEST_NODE >> 10} KB"

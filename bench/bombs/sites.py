@@ -45,6 +45,8 @@ def sitemaps(trial):
         "a gigabyte of comments": packed(b"<!---->", 1000, URLSET + b"</urlset>"),
         "a gigabyte of addresses": packed(b"<url><loc>//a.test</loc></url>", 1000, URLSET),
         "a gigabyte of sitemaps": packed(b"<sitemap><loc>a</loc></sitemap>", 1000, INDEX),
+        "a gigabyte of ampersands": packed(b"<url>%s</url>" % (b"&" * 500), 1000, URLSET),
+        "a gigabyte of escapes": packed(b"<url>%s</url>" % (b"&amp;" * 500), 1000, URLSET),
         "entities that multiply": laughs,
         "900,000 attributes": gzip.compress(f"<urlset><url {attributes}>".encode(), 1),
         "a million pages": gzip.compress(URLSET + pages.encode(), 1),
