@@ -1,6 +1,8 @@
 """A small web site whose answers a test sets."""
 
 import io
+import selectors
+import socket
 import threading
 import time
 from contextlib import suppress
@@ -87,7 +89,28 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Listener(ThreadingHTTPServer):
-    request_queue_size = 256
+    """Sleeps until it is asked or closed, where the usual loop wakes to look for a shutdown."""
+
+    request_queue_size, timeout = 256, 0
+
+    def start(self):
+        self._number = self.fileno()  # It stays the same when the socket is wrapped for TLS.
+        woken, self._waker = socket.socketpair()
+        self._thread = threading.Thread(target=self._serve, args=(woken,), daemon=True)
+        self._thread.start()
+
+    def _serve(self, woken):
+        with woken, selectors.PollSelector() as selector:
+            for each in (woken, self._number):
+                selector.register(each, selectors.EVENT_READ)
+            while all(key.fileobj is not woken for key, _ in selector.select()):
+                self.handle_request()
+
+    def stop(self):
+        with suppress(OSError), self._waker:  # A test may have stopped it already.
+            self._waker.send(b"stop")
+        self._thread.join()
+        self.server_close()
 
 
 class Site:
@@ -99,7 +122,7 @@ class Site:
         self._server = Listener((host, 0), Handler)
         self._server.site = self
         self.origin = f"http://{host}:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._server.start()
 
     def __setitem__(self, path, reply):
         self.routes[path] = reply
@@ -129,5 +152,4 @@ class Site:
         return self.url(path)
 
     def close(self):
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
