@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from os.path import splitext
 from typing import NamedTuple
 
 from entries.queries import contents
@@ -70,13 +69,13 @@ def _fields(
         old, new = (getattr(it.preview or Preview(), name) for it in (before, after))
         if old != new:
             yield FieldChange(label, old, new)
-    # A stored picture's name changes with its bytes.
+    # A stored picture's name changes with its bytes. But 0.1.0, which never asked for robots.txt,
+    # encoded pictures otherwise, so after one of its snapshots the originals must differ too.
+    encoded_otherwise = was and was.disallowed is None and was.robots_error is None
     names = {image.source: image.name for image in before.images}
     for image in after.images:
-        earlier = names.get(image.source, image.name)
-        changed = earlier != image.name
-        if was and now and splitext(earlier)[1] != splitext(image.name)[1]:
-            # 0.1.0 stored photographs as WebP, so only the originals can be compared.
+        changed = names.get(image.source, image.name) != image.name
+        if changed and encoded_otherwise and was and now:
             changed = was.image(image.source) != now.image(image.source)
         if changed:
             yield FieldChange("Image", image.source, image.source)

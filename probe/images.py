@@ -36,6 +36,9 @@ _JPEG_TABLES = [
     [round(7 + slope * (row + column)) for row in range(8) for column in range(8)]
     for slope in (1.75, 4)
 ]
+# Bits a pixel. A picture that needs fewer is mostly flat, as a sky or a title on a plain ground is.
+# JPEG takes half as many bytes again as WebP for such a picture, and speckles its text.
+_FLAT_BITS = 0.3
 _ICO_SIGNATURE = b"\0\0\1\0"
 _SVG_ROOT = "{http://www.w3.org/2000/svg}svg"
 _NUMBER = re.compile(r"\d{1,5}(?:\.\d+)?")
@@ -155,15 +158,17 @@ def _convert_raster(source: str, data: bytes, purpose: Purpose) -> tuple[Picture
     if image.info.get("progressive") and data.count(b"\xff\xda") > _MAX_SCANS:
         raise UnusableImage(f"has over {_MAX_SCANS} progressive scans", original)
     profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
-    encoded = io.BytesIO()
     if purpose.photos_as_jpeg and _is_photo(image, data):
-        image = _shrink_photo(image, purpose.longest_side)
+        image, encoded = _shrink_photo(image, purpose.longest_side), io.BytesIO()
         # Unlike other metadata, a comment is copied unless one is given.
         image.save(
             encoded, "JPEG", qtables=_JPEG_TABLES, optimize=True, icc_profile=profile, comment=b""
         )
-        return Picture(source, *image.size, encoded.getvalue(), "image/jpeg"), original
-    image = _shrink(image, purpose.longest_side)
+        if 8 * encoded.tell() > _FLAT_BITS * image.width * image.height:
+            return Picture(source, *image.size, encoded.getvalue(), "image/jpeg"), original
+    else:
+        image = _shrink(image, purpose.longest_side)
+    encoded = io.BytesIO()
     # Method 0 is three times as fast as the default, for files about a fifth larger.
     image.save(encoded, "WEBP", quality=82, method=0, lossless=purpose is ICON, icc_profile=profile)
     return Picture(source, *image.size, encoded.getvalue()), original

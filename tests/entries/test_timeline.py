@@ -1,12 +1,14 @@
 """What the timeline says has changed between two fetches."""
 
+import io
 from dataclasses import replace
 
 import pytest
+from PIL import Image
 
 import parsing
-from probe import images
-from tests.support.site import html, picture
+from probe import crawler_views, images
+from tests.support.site import Reply, html, picture
 
 
 @pytest.fixture
@@ -38,9 +40,11 @@ def test_a_new_picture_at_the_same_address_is_named(site, fetch):
     assert "Image: a new image at the same address" in fetch()
 
 
-def test_the_same_photo_is_not_new_for_being_stored_in_another_format(site, fetch, monkeypatch):
-    site["/cover.png"] = picture(format="JPEG")
-    with monkeypatch.context() as patch:
+def test_the_same_photo_is_not_new_for_being_encoded_otherwise(site, fetch, monkeypatch):
+    Image.effect_noise((300, 200), 30).save(photo := io.BytesIO(), "JPEG")
+    site["/cover.png"] = Reply(photo.getvalue(), type="image/jpeg")
+    with monkeypatch.context() as patch:  # As 0.1.0 fetched it.
+        patch.setattr(crawler_views, "_add_robots", lambda facts, _: facts)
         patch.setattr(images, "PREVIEW", replace(images.PREVIEW, photos_as_jpeg=False))
         assert "a new image" in fetch()
     assert "The preview did not change" in fetch()

@@ -44,10 +44,24 @@ def converted(data, purpose=images.PREVIEW):
     ],
 )
 def test_photos_become_jpeg_and_the_rest_webp_of_a_bounded_size(mode, format, stored):
-    made, _ = images.convert("", encoded(Image.new(mode, (1500, 50)), format), images.PREVIEW)
+    image = Image.effect_noise((1500, 50), 30).convert(mode)
+    if "A" in mode:
+        image.putalpha(128)
+    made, _ = images.convert("", encoded(image, format), images.PREVIEW)
     result = Image.open(io.BytesIO(made.data))
     assert (result.format, result.size) == (stored, (1200, 40))
     assert images.verify_stored(made.data) == images.Original(made.media_type, 1200, 40)
+
+
+@pytest.mark.parametrize("size", [(1200, 630), (2000, 1500)])
+def test_a_title_on_a_plain_ground_is_hardly_larger_than_from_a_lossless_source(size):
+    image = Image.new("RGB", size, "navy")
+    ImageDraw.Draw(image).text((100, 200), "Growing tomatoes", "gold", font_size=90)
+    ours, usual = (
+        images.convert("", encoded(image, format, quality=90), images.PREVIEW)[0]
+        for format in ("JPEG", "PNG")
+    )
+    assert ours.media_type == "image/webp" and len(ours.data) < 1.15 * len(usual.data)
 
 
 def test_a_lossless_webp_and_any_icon_stay_clear_of_jpeg():
@@ -124,7 +138,7 @@ def test_a_photo_is_turned_upright_and_keeps_no_metadata_but_its_profile(format,
     exif[0x0112], exif[0x010F] = 6, "private"
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     metadata = {"exif": exif, "comment": "private", "xmp": b"private", "icc_profile": profile}
-    data = encoded(Image.new("RGB", size), format, **metadata) + b"private"
+    data = encoded(Image.effect_noise(size, 30).convert("RGB"), format, **metadata) + b"private"
     result = converted(data)
     assert (result.size, dict(result.getexif())) == (upright, {})
     assert result.info["icc_profile"] == profile
