@@ -164,12 +164,12 @@ def add_clicks(made, targets, count):
         clicks.add(counted())
         clicks.add_totals(totals)
     # Nobody is waiting for this process, so it needs no short steps, pauses or second thread.
+    # But inside one transaction, SQLite's journal of savepoints would make it quadratic.
     with (
         patch.multiple(rollups, CHUNK=50_000, SORT_BATCH=200_000),
         patch("runtime.chunks.pause", lambda: None),
         patch("runtime.priority.give_way", lambda seconds: None),
         patch("db.slow", lambda read, *arguments: read(*arguments)),
-        db.transaction(),
     ):
         rollups.flush()
         tag_rollups.catch_up(3600)
