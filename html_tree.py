@@ -18,6 +18,7 @@ _LAYOUT_TAG = re.compile(
     re.IGNORECASE,
 )
 _HEAD_TAGS = frozenset(("base", "link", "meta", "noscript", "script", "style", "template", "title"))
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # lxml reads, but sets none.
 _STRIDE = 8192
 _SPACE = r"\t\n\f\r "
 # A quoted value, or any stray `<` and then a tag's name; then very many attributes.
@@ -82,7 +83,7 @@ def _move_content_out_of_head(root: etree._Element) -> None:
     if content := list(dropwhile(lambda child: child.tag in _HEAD_TAGS, head)):
         if (body := next(root.iterchildren("body"), None)) is None:
             body = etree.SubElement(root, "body")
-        content[-1].tail = (content[-1].tail or "") + (body.text or "")
+        content[-1].tail = _NOT_XML.sub(" ", (content[-1].tail or "") + (body.text or ""))
         body.text = None
         body[:0] = content
 

@@ -199,3 +199,10 @@ def test_a_page_built_to_exhaust_the_parser_is_read_only_at_its_opening():
     document = parsing.parse(body, "https://example.com/")
     assert document.title == "Kept"
     assert not document.tree("h1")
+
+
+@pytest.mark.parametrize("control", ["\x01", "\x0c", "\uffff", "&#1;"])
+def test_a_control_character_in_a_page_with_no_body_tag_loses_no_text(control):
+    page = f"<title>A</title><main>One</main>two{control}three<p>four"
+    body = parsing.parse(page.encode(), "https://example.com/").root.find("body")
+    assert [text.split() for text in body.itertext()] == [["One"], ["two", "three"], ["four"]]
